@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import slidelight_assets
 from slidelight.encoders.encoder import Download, Entry
 from slidelight.encoders.own import own_weights_path
 from slidelight.errors import EncoderError, FileError
@@ -12,6 +13,8 @@ from slidelight.files import os_cause, replacing
 from slidelight.home import cache_entry, data_folder
 from slidelight.progress import SILENT, Progress
 
+BUNDLED = Path(slidelight_assets.__file__).with_name("weights")
+"""Only the packaged application has this folder, with the default encoder."""
 CHUNK_BYTES = 1024 * 1024
 TIMEOUT_S = 30
 REFUSED = (401, 403)
@@ -21,8 +24,9 @@ def local_weights(entry: Entry) -> Path | None:
     """Return the weights file, if it is on this machine."""
     if (source := entry.download) is None:
         return own_weights_path(str(entry.sha256))
-    if (kept := kept_path(entry.id, source)).is_file():
-        return kept
+    for path in (kept_path(entry.id, source), BUNDLED / file_name(entry.id, source)):
+        if path.is_file():
+            return path
     if not source.repository:
         return None
     from huggingface_hub import try_to_load_from_cache
@@ -44,7 +48,11 @@ def weights_file(entry: Entry, progress: Progress = SILENT) -> Path:
 
 def kept_path(name: str, source: Download) -> Path:
     """Return where a user with no network puts the weights. Downloads from outside Hugging Face go there too."""
-    return data_folder("weights") / f"{name}{Path(source.filename).suffix}"
+    return data_folder("weights") / file_name(name, source)
+
+
+def file_name(name: str, source: Download) -> str:
+    return f"{name}{Path(source.filename).suffix}"
 
 
 def remembered_sha256(path: Path) -> str:
