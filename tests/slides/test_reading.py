@@ -97,6 +97,15 @@ def test_direct_decoding_gives_openslides_pixels(kind, tmp_path):
         )
 
 
+def test_half_of_a_jpeg_2000_scan_is_a_bicubic_halving_of_it(tmp_path):
+    grain = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 60, (480, 480, 3)), None, 1)
+    pixels = (128 + grain).astype(np.uint8)
+    path = write_svs(tmp_path / "a.svs", pixels, 0.25, compression=33005, compressionargs={"reversible": False})
+    with open_slide(path) as slide:
+        whole, half = (slide.read(slide.info.bounds, (side, side)) for side in (480, 240))
+    assert difference(half, np.asarray(Image.fromarray(whole).resize((240, 240), Image.Resampling.BICUBIC))) < 2
+
+
 @pytest.mark.parametrize("name", sorted(path.name for path in SHARED.glob("data/slides/*")) or ["none"])
 def test_real_slides_open_and_match_openslide(name):
     path = shared(f"data/slides/{name}")

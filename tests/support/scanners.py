@@ -1,11 +1,15 @@
 """Writers of scanner formats, with just enough metadata for OpenSlide."""
 
+import io
+import re
+import struct
 from itertools import product
 
 import cv2
 import numpy as np
 import simplejpeg
 import tifffile
+from PIL import Image
 from pydicom import Dataset
 from pydicom.dataset import FileMetaDataset
 from pydicom.encaps import encapsulate
@@ -152,4 +156,38 @@ def write_philips(path, pixels, mpp=0.5, tile=512):
                 tile=(tile, tile), compression="jpeg", software="Philips DP v1.0", subfiletype=int(step > 1),
                 description=xml if step == 1 else None, metadata=None,
             )  # fmt: skip
+    return path
+
+
+def write_ndpi(path, pixels, mpp=0.25, strip_px=512, quality=80, misplace=0):
+    """Write a Hamamatsu slide of two levels, four times apart. `misplace` shifts the list of strips."""
+    data, link = bytearray(b"II*\0" + bytes(8)), 4
+    for downsample in (1, 4):
+        level = cv2.resize(pixels, None, fx=1 / downsample, fy=1 / downsample, interpolation=cv2.INTER_AREA)
+        stream = io.BytesIO()
+        Image.fromarray(level).save(
+            stream, "JPEG", quality=quality, subsampling=0, restart_marker_blocks=strip_px // downsample // 8
+        )
+        jpeg = stream.getvalue()
+        first = jpeg.index(b"\xff\xda") + 14
+        starts = [first, *(mark.end() + misplace for mark in re.compile(rb"\xff[\xd0-\xd7]").finditer(jpeg, first))]
+        per_cm = struct.pack("<II", round(1e4 / mpp / downsample), 1)
+        numbers = {256: level.shape[1], 257: len(level), 259: 7, 262: 6, 273: len(data), 277: 3, 278: len(level)}
+        numbers |= {279: len(jpeg), 296: 3, 65420: 1, 65424: 0}
+        tags = {code: (9 if code == 65424 else 4, 1, struct.pack("<I", value)) for code, value in numbers.items()}
+        tags |= {258: (3, 3, struct.pack("<3H", 8, 8, 8)), 271: (2, 10, b"Hamamatsu\0")}
+        tags |= {282: (5, 1, per_cm), 283: (5, 1, per_cm), 65421: (11, 1, struct.pack("<f", 10 / mpp / downsample))}
+        tags[65426] = 4, len(starts), struct.pack(f"<{len(starts)}I", *starts)
+        data += jpeg
+        entries = b""
+        for code, (kind, count, value) in sorted(tags.items()):
+            entries += struct.pack("<HHI", code, kind, count) + (
+                value if len(value) == 4 else struct.pack("<I", len(data))
+            )
+            data += value
+        struct.pack_into("<Q", data, link, len(data))
+        data += struct.pack("<H", len(tags)) + entries
+        link = len(data)
+        data += bytes(8 + 4 * len(tags))
+    path.write_bytes(data)
     return path

@@ -19,7 +19,7 @@ from slidelight.progress import SILENT, Progress
 from slidelight.slides.fingerprint import fingerprint
 from slidelight.slides.opening import open_slide
 
-TILING_VERSION = 1
+TILING_VERSION = 2
 """Raise it when tissue detection or reading changes, so that bags made the old way are made again."""
 _IN_USE_SINCE = time.time() - 3600
 """Entries used since then may belong to a cohort that is about to be trained on, so the size limit spares them."""

@@ -13,6 +13,10 @@ REDUCTIONS = (1, 2, 4, 8)
 START_OF_IMAGE = b"\xff\xd8"
 ADOBE_RGB_MARKER = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
 """Says that the components are red, green and blue. A JFIF marker, which means YCbCr, overrules it in libjpeg."""
+WAVELET_TO_BICUBIC = np.array([-0.0097, -0.0528, 0.8123, 0.3311, -0.0809], np.float32)
+"""A wavelet level is sharper than a resized image and lies a quarter of a pixel off, which changes features. These
+taps, after the 9/7 wavelet's low-pass filter, are the least-squares fit to a bicubic halving, for neighbouring pixels
+that correlate by 0.9."""
 
 
 def jpeg_preamble(tables: bytes | None, *, rgb: bool) -> bytes:
@@ -33,10 +37,15 @@ def decode_jpeg(data: bytes, reduction: int, preamble: bytes) -> Pixels:
 
 
 def decode_jpeg2000(data: bytes, reduction: int, *, ycbcr: bool) -> Pixels:
-    """Decode only the wavelet levels that `reduction` needs."""
+    """Decode only the wavelet levels that a `reduction` of two or more needs."""
     image = Jpeg2KImagePlugin.Jpeg2KImageFile(io.BytesIO(data))
-    image.reduce = reduction.bit_length() - 1
+    # Deeper levels smear a tile's padding into the image, so there the last halving is an average.
+    image.reduce = max(1, reduction.bit_length() - 2)
     pixels = np.asarray(image)
+    if reduction == 2:
+        pixels = np.asarray(cv2.sepFilter2D(pixels, -1, WAVELET_TO_BICUBIC, WAVELET_TO_BICUBIC), np.uint8)
+    else:
+        pixels = halved(pixels)
     # Pillow converts by itself when the chroma is subsampled, which the steps in the SIZ marker show.
     return rgb_from_ycbcr(pixels) if ycbcr and data[46:48] == b"\x01\x01" else pixels
 

@@ -14,7 +14,9 @@ from tifffile import TiffFile, TiffPage
 
 from slidelight.errors import FileError
 from slidelight.geometry import Pixels, Region
-from slidelight.slides.formats import member_files
+from slidelight.slides.codecs import REDUCTIONS
+from slidelight.slides.formats import has_suffix, member_files
+from slidelight.slides.ndpi_planes import strip_stacks
 from slidelight.slides.planes import WHITE, DamagedBlockError, Plane, Scan, level_downsample
 from slidelight.slides.scale import (
     LENS_POWER_RANGE,
@@ -29,7 +31,7 @@ from slidelight.slides.tiff_reader import TRUNCATED
 BLOCK_PX = 512
 FORMAT_NAMES = {"dicom": "DICOM", "mirax": "MIRAX"}
 TIFF_VENDORS = {"aperio", "philips", "leica", "ventana", "trestle"}
-PLAIN_TILE_VENDORS = {"aperio", "philips", "dicom"}
+PLAIN_TILE_VENDORS = {"aperio", "philips", "dicom", "hamamatsu"}
 """Their tiles lie edge to edge from the origin, with no overlap or offset."""
 NOMINAL_POWER_VENDORS = {"aperio", "hamamatsu"}
 SCANNER_PROPERTIES = (
@@ -118,12 +120,13 @@ def open_scanner_file(path: Path) -> Scan:
 
 def _stored_levels(path: Path, vendor: str, cleanup: ExitStack) -> list[StoredTiles]:
     """Return the levels that can be found without OpenSlide. Their files stay open until `cleanup`."""
-    if vendor in TIFF_VENDORS:
+    if vendor in TIFF_VENDORS or _is_ndpi(path):
         tiff = cleanup.enter_context(TiffFile(path))
         file = SharedFile(tiff.filehandle, tiff.filehandle.size)
-        pages: list[StoredTiles] = [
-            PageTiles(file, page) for page in tiff.pages if isinstance(page, TiffPage) and page.is_tiled
-        ]
+        tiled = [page for page in tiff.pages if isinstance(page, TiffPage) and page.is_tiled]
+        if vendor == "hamamatsu":
+            return [level for page in tiled if (level := strip_stacks(file, page))]
+        pages: list[StoredTiles] = [PageTiles(file, page) for page in tiled]
         for coarse in pages[1:]:  # Aperio's software sometimes drops a tile, which a finer level can replace.
             coarse.empty_is_glass = vendor != "aperio"
         return pages
@@ -142,12 +145,19 @@ def _planes(handle: _Handle, pages: list[StoredTiles]) -> list[Plane]:
         for size, stated in zip(sizes, handle.slide.level_downsamples, strict=True)
     ]
     stored = {(page.width, page.height): page for page in reversed(pages) if page.is_reducible}
-    direct = sizes[0] in stored and _decodes_alike(handle, stored[sizes[0]])
+    if sizes[0] not in stored or not _decodes_alike(handle, stored[sizes[0]]):
+        stored = {}
+    levels, reach = [], 0.0
+    for level, (size, downsample) in enumerate(zip(sizes, downsamples, strict=True)):
+        # OpenSlide makes up NDPI levels by decoding a stored one at a reduced size, which we do faster.
+        if size in stored or downsample > reach:
+            levels.append(level)
+        if size in stored and vendor == "hamamatsu":
+            reach = downsample * max(REDUCTIONS)
     planes = []
-    for level, (size, downsample, coarser) in enumerate(
-        zip(sizes, downsamples, [*downsamples[1:], math.inf], strict=True)
-    ):
-        if direct and size in stored:
+    for level, coarser in zip(levels, [*(downsamples[level] for level in levels[1:]), math.inf], strict=True):
+        size, downsample = sizes[level], downsamples[level]
+        if size in stored:
             planes += stored[size].reduced_planes(downsample, coarser)
         else:
             planes.append(
@@ -163,10 +173,14 @@ def _decodes_alike(handle: _Handle, page: StoredTiles) -> bool:
     assert decode is not None
     with suppress(DamagedBlockError):
         ours, theirs = decode(column, row), handle.block(0, (page.block_width, page.block_height), column, row)
-        if ours is not None and ours.shape == theirs.shape:
-            inside = np.s_[: page.height - row * page.block_height, : page.width - column * page.block_width]
+        inside = np.s_[: page.height - row * page.block_height, : page.width - column * page.block_width]
+        if ours is not None and ours[inside].shape == theirs[inside].shape:
             return bool(np.abs(ours[inside].astype(int) - theirs[inside]).mean() <= MAX_MEAN_DIFFERENCE)
     return False
+
+
+def _is_ndpi(path: Path) -> bool:
+    return has_suffix(path, (".ndpi",))
 
 
 def _number(properties: Mapping[str, str], name: str) -> float | None:
@@ -187,7 +201,7 @@ def _bounds(properties: Mapping[str, str]) -> Region | None:
 def _not_brightfield(path: Path, properties: Mapping[str, str]) -> str | None:
     """OpenSlide turns whatever it reads into 8-bit colour, so the file itself is asked."""
     fluorescence = "FLUORESCENCE" in properties.get("mirax.GENERAL.SLIDE_TYPE", "").upper()
-    if properties[openslide.PROPERTY_NAME_VENDOR] == "aperio" or path.suffix.lower() == ".ndpi":
+    if properties[openslide.PROPERTY_NAME_VENDOR] == "aperio" or _is_ndpi(path):
         with TiffFile(path) as tiff:
             page = tiff.pages.first
             fluorescence = bool(page.tags.valueof(NDPI_FLUORESCENCE_FILTER))

@@ -69,6 +69,9 @@ class StoredTiles(ABC):
     @abstractmethod
     def reduced_decoder(self, reduction: int) -> Decoder: ...
 
+    def stored_bytes(self, index: int) -> bytes:
+        return self.file.read(self._offsets[index], self._counts[index])
+
     def busiest_block(self) -> tuple[int, int]:
         """Return the column and row of the block with most detail."""
         row, column = divmod(int(np.argmax(self._counts[: self.columns * self.rows])), self.columns)
@@ -95,7 +98,7 @@ class StoredTiles(ABC):
             if self.empty_is_glass:
                 return None
             raise DamagedBlockError("the tile is empty")
-        data = self.file.read(self._offsets[index], self._counts[index])
+        data = self.stored_bytes(index)
         try:
             return decode(data, index)
         except Exception as error:

@@ -45,11 +45,8 @@ class PageTiles(StoredTiles):
             return lambda data, _: codecs.decode_jpeg(data, reduction, preamble)
         if reduction == 1:
             return self._decode_any
-        # A wavelet level is aliased, which changes features, so the last halving is an average.
-        if reduction == 2:
-            return lambda data, index: codecs.halved(self._decode_any(data, index))
         ycbcr = page.compression == COMPRESSION.APERIO_JP2000_YCBC
-        return lambda data, _: codecs.halved(codecs.decode_jpeg2000(data, reduction // 2, ycbcr=ycbcr))
+        return lambda data, _: codecs.decode_jpeg2000(data, reduction, ycbcr=ycbcr)
 
     def samples(self, column: int, row: int) -> NDArray[Any] | None:
         """Return one block as stored: [height, width, samples] of the page's own type."""
