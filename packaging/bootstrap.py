@@ -1,7 +1,8 @@
-"""Set Slidelight up in .venv, then run the demo or the tests. Needs only Python 3.11 or later.
+"""Set Slidelight up, then run the demo or the tests, or build the application. Needs only Python 3.11 or later.
 
 python packaging/bootstrap.py demo [--no-window]
 python packaging/bootstrap.py test [PYTEST ARGUMENTS]
+python packaging/bootstrap.py bundle [--torch cpu|cu126|cu130] [--folder-only]
 """
 
 import argparse
@@ -15,10 +16,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = ROOT / ".venv"
-PYTHON = ENVIRONMENT / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-CONSTRAINTS = ROOT / "packaging" / "constraints.txt"
+CONSTRAINTS = "packaging/constraints.txt"
 INSTALLED = ENVIRONMENT / "slidelight-installed"
-TORCH_BUILDS = "https://download.pytorch.org/whl"
+FAILED = "The installation failed. The cause is in the messages above."
 
 
 def torch_build(system: str, driver_cuda: int | None, capability: float | None = None) -> str | None:
@@ -50,29 +50,57 @@ def driver_cuda_version() -> int | None:
     return int(found[1]) if found else None
 
 
-def pip_install(*arguments: str) -> bool:
-    command = [str(PYTHON), "-m", "pip", "install", "--constraint", str(CONSTRAINTS), *arguments]
+def python_of(environment: Path) -> str:
+    return str(environment / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python"))
+
+
+def install_in(environment: Path, *arguments: str, installer: tuple[str, ...] = ("pip",)) -> bool:
+    command = [python_of(environment), "-m", *installer, "install", "--constraint", CONSTRAINTS, *arguments]
     return subprocess.run(command, cwd=ROOT, stdout=sys.stderr, check=False).returncode == 0
 
 
+def install_torch(environment: Path, build: str) -> bool:
+    """uv knows where each of torch's builds is published."""
+    wanted = "--python", python_of(environment), "--torch-backend", build, "torch", "torchvision"
+    return install_in(environment, "uv") and install_in(environment, *wanted, installer=("uv", "pip"))
+
+
+def create(environment: Path) -> None:
+    print(f"Installing into {environment}. The first time, this downloads a few gigabytes.", file=sys.stderr)
+    venv.create(environment, with_pip=True, symlinks=sys.platform != "win32")
+
+
 def install() -> None:
-    wanted = hashlib.sha256(bytes(ROOT) + CONSTRAINTS.read_bytes() + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    inputs = b"".join((ROOT / name).read_bytes() for name in (CONSTRAINTS, "pyproject.toml"))
+    wanted = hashlib.sha256(bytes(ROOT) + inputs).hexdigest()
     if INSTALLED.exists() and INSTALLED.read_text() == wanted:
         return
-    print(f"Installing into {ENVIRONMENT}. The first time, this downloads a few gigabytes.", file=sys.stderr)
-    venv.create(ENVIRONMENT, with_pip=True, symlinks=sys.platform != "win32")
+    create(ENVIRONMENT)
     build = torch_build(sys.platform, driver_cuda_version(), best_capability())
-    if build and not pip_install("torch", "torchvision", "--index-url", f"{TORCH_BUILDS}/{build}"):
+    if build and not install_torch(ENVIRONMENT, build):
         print(f"The {build} build of torch could not be installed, so Slidelight will use the CPU.", file=sys.stderr)
-    if not pip_install("--editable", ".[dev]"):
-        sys.exit("The installation failed. The cause is in pip's messages above.")
+    if not install_in(ENVIRONMENT, "--editable", ".[dev]"):
+        sys.exit(FAILED)
     INSTALLED.write_text(wanted)
+
+
+def bundle(arguments: list[str]) -> int:
+    """Build in an environment without the development tools, so that none of them is bundled."""
+    parser = argparse.ArgumentParser(prog="bootstrap.py bundle")
+    parser.add_argument("--torch", choices=["cpu", "cu126", "cu130"], help="by default, the build that pip installs")
+    parser.add_argument("--folder-only", action="store_true", help="make no archive, installer or disk image")
+    options = parser.parse_args(arguments)
+    create(environment := ROOT / "build" / f"environment-{options.torch or 'default'}")
+    if (options.torch and not install_torch(environment, options.torch)) or not install_in(environment, ".[bundle]"):
+        sys.exit(FAILED)
+    command = [python_of(environment), "packaging/bundle/build.py", *["--folder-only"] * options.folder_only]
+    return subprocess.run(command, cwd=ROOT, check=False).returncode
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("action", choices=["demo", "test"])
-    parser.add_argument("arguments", nargs=argparse.REMAINDER, help="passed on to the demo or to pytest")
+    parser.add_argument("action", choices=["demo", "test", "bundle"])
+    parser.add_argument("arguments", nargs=argparse.REMAINDER, help="passed on to the demo, to pytest or to the build")
     options = parser.parse_args()
     if sys.version_info < (3, 11):  # noqa: UP036 - this script is what an older Python meets first
         sys.exit("Slidelight needs Python 3.11 or later.")
@@ -82,14 +110,17 @@ def main() -> int:
     # Before the long download, so that the user can put it right meanwhile.
     if advice := missing_libraries_advice():
         print(advice, file=sys.stderr)
+    if options.action == "bundle":
+        return bundle(options.arguments)
     install()
+    python = python_of(ENVIRONMENT)
     if options.action == "test":
         command = ["pytest", "--numprocesses", "auto", "--maxprocesses", "4", "--dist", "worksteal"]
-        return subprocess.run([str(PYTHON), "-m", *command, *options.arguments], cwd=ROOT, check=False).returncode
+        return subprocess.run([python, "-m", *command, *options.arguments], cwd=ROOT, check=False).returncode
     if "--no-window" not in options.arguments and (problem := window_problem()):
         print(f"{problem}\nRunning the demo without the window.", file=sys.stderr)
         options.arguments.append("--no-window")
-    return subprocess.run([str(PYTHON), "-m", "slidelight_app", "demo", *options.arguments], check=False).returncode
+    return subprocess.run([python, "-m", "slidelight_app", "demo", *options.arguments], check=False).returncode
 
 
 if __name__ == "__main__":

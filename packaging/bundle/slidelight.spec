@@ -1,0 +1,87 @@
+"""What PyInstaller puts in the bundle. build.py runs it."""
+
+import platform
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, collect_submodules, copy_metadata
+
+sys.path.insert(0, SPECPATH)
+from desktop import IDENTIFIER, document_types, write_icon
+from licences import NOTICES, notices, owners
+
+from slidelight.encoders.catalogue import DEFAULT_ENCODER, catalogue
+from slidelight.encoders.weights import file_name, weights_file
+
+WORK = Path(workpath)
+LEFT_OUT = [
+    # The cluster's workers need the very same environment, so a bundle cannot join one.
+    "dask", "distributed",
+    # Libraries import these for features that Slidelight does not use. readline is under the GPL.
+    "aiohttp", "hydra", "IPython", "pytest", "pytorch_lightning", "readline", "tkinter", "torchmetrics", "triton",
+    "lightly.cli", "openvino_telemetry", "PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick",
+]  # fmt: skip
+UNUSED_PLUGINS = ("_intel_gpu_plugin", "_intel_npu_plugin", "libqeglfs", "libQt6Egl", "libqgtk3", "libqvnc")
+
+analysis = Analysis(
+    ["entry.py"],
+    hiddenimports=[
+        # Commands, export formats, pretraining methods and codecs are imported by name.
+        *(name for package in ("slidelight", "slidelight_app", "imagecodecs") for name in collect_submodules(package)),
+        # OpenVINO's native code imports its torch frontend.
+        *collect_submodules("openvino.frontend.pytorch"),
+    ],
+    binaries=collect_dynamic_libs("openvino", search_patterns=["*.dll", "lib*.so*"]),
+    datas=[
+        *collect_data_files("slidelight_assets"),
+        *collect_data_files("openslide_bin"),
+        *collect_data_files("nncf"),
+    ],
+    excludes=LEFT_OUT,
+    hooksconfig={"matplotlib": {"backends": ["Agg", "pdf", "svg"]}},
+    # The options' help is read from the source.
+    module_collection_mode={"slidelight_app.cli": "pyz+py"},
+)
+# This hook would have each worker list the fonts again, in a temporary folder that it leaves behind.
+analysis.scripts = [script for script in analysis.scripts if script[0] != "pyi_rth_mplconfig"]
+analysis.binaries = [item for item in analysis.binaries if not any(name in item[0] for name in UNUSED_PLUGINS)]
+
+sources = [Path(source) for _, source, _ in analysis.pure + analysis.binaries + analysis.datas]
+for name in owners(sources):
+    for folder, target in copy_metadata(name):
+        analysis.datas.append((f"{target}/METADATA", f"{folder}/METADATA", "DATA"))
+
+encoder = catalogue()[DEFAULT_ENCODER]
+(WORK / NOTICES).write_text(notices(sources, encoder), encoding="utf-8")
+analysis.datas += [
+    (f"slidelight_assets/{NOTICES}", str(WORK / NOTICES), "DATA"),
+    (f"slidelight_assets/weights/{file_name(encoder.id, encoder.download)}", str(weights_file(encoder).resolve()), "DATA"),
+]
+
+icon = {"win32": WORK / "slidelight.ico", "darwin": WORK / "slidelight.icns"}.get(sys.platform)
+if icon:
+    write_icon(icon)
+modules = PYZ(analysis.pure)
+
+
+def program(name, console):
+    # UTF-8 mode, so that redirected output and libraries' text files do not depend on a legacy code page.
+    options = [("X utf8", None, "OPTION")]
+    return EXE(modules, analysis.scripts, options, exclude_binaries=True, name=name, console=console, icon=icon)
+
+
+programs = [program("slidelight", console=sys.platform != "darwin")]
+if sys.platform == "win32":
+    programs.append(program("slidelight-window", console=False))
+folder = COLLECT(*programs, analysis.binaries, analysis.datas, name="slidelight")
+if sys.platform == "darwin":
+    oldest = platform.mac_ver()[0].partition(".")[0] + ".0"  # pip took the wheels for this machine.
+    BUNDLE(
+        folder,
+        name="Slidelight.app",
+        icon=str(icon),
+        bundle_identifier=IDENTIFIER,
+        version=version("slidelight"),
+        info_plist={"CFBundleDocumentTypes": document_types(), "LSMinimumSystemVersion": oldest},
+    )
