@@ -1,5 +1,6 @@
 import os
 import shutil
+from unittest.mock import Mock
 
 import cv2
 import h5py
@@ -8,7 +9,7 @@ import pytest
 from PIL import Image
 
 from slidelight.bags import cache, embedding
-from slidelight.bags.cache import stored_bag
+from slidelight.bags.cache import stored_bag, stored_bags
 from slidelight.bags.cache_size import cache_usage, clear_cache, set_cache_limit
 from slidelight.bags.embedding import Embedded
 from slidelight.bags.hdf5 import write_bag
@@ -17,6 +18,8 @@ from slidelight.bags.recipe import Recipe
 from slidelight.bags.sources import find_sources
 from slidelight.errors import Cancelled, FileError
 from slidelight.progress import Progress
+from slidelight.slides.stored_tiles import StoredTiles
+from slidelight.tiling import grid
 from slidelight.tiling.spec import TileSpec
 from support.slides import corrupt_tiles, section, write_svs
 
@@ -160,3 +163,22 @@ def test_the_cache_drops_what_was_used_longest_ago_and_spares_what_is_in_use(tmp
     assert cache_usage().slides == 2
     clear_cache()
     assert cache_usage().gigabytes == 0
+
+
+def test_two_scales_come_from_one_read_and_equal_separate_ones(tmp_path, monkeypatch):
+    path = write_svs(tmp_path / "a.svs", np.tile(section(), (2, 2, 1)), downsamples=(1, 4, 16))
+    recipes, read, stored_bytes = [RECIPE, RECIPE.with_tiles(2, None)], [], StoredTiles.stored_bytes
+    apart = [bag_of(path, recipe)[0] for recipe in recipes]
+    clear_cache()
+    monkeypatch.setattr(
+        StoredTiles, "stored_bytes", lambda level, index: read.append((level, index)) or stored_bytes(level, index)
+    )
+    monkeypatch.setattr(grid, "find_tissue", finding := Mock(wraps=grid.find_tissue))
+    updates = []
+    together = stored_bags(find_sources(path)[0], recipes, progress=Progress(updates.append))
+    for (bag, _), alone in zip(together, apart, strict=True):
+        np.testing.assert_array_equal(bag.features, alone.features)
+    assert finding.call_count == 1
+    assert len({level for level, _ in read}) <= 3  # One open file has three levels.
+    assert sum(len(u.detail.features) for u in updates if isinstance(u.detail, Embedded)) == len(apart[0])
+    assert [update.fraction for update in updates] == sorted(update.fraction for update in updates)

@@ -1,5 +1,6 @@
 import os
 
+from slidelight import digests
 from slidelight.slides import fingerprint as module
 from slidelight.slides.fingerprint import fingerprint
 from support.scanners import write_dicom_series
@@ -24,11 +25,11 @@ def test_a_large_file_is_told_apart_by_its_size_and_samples(tmp_path):
 
 
 def test_a_large_file_is_read_once_until_it_changes(tmp_path, monkeypatch):
-    monkeypatch.setattr(module, "SETTLED_S", 0)
+    monkeypatch.setattr(digests, "SETTLED_S", 0)
     (path := tmp_path / "a.svs").write_bytes(bytes(2**23))
     first, stat = fingerprint(path), path.stat()
     with monkeypatch.context() as patch:
-        patch.delattr(module, "_digest")
+        patch.delattr(module, "whole_digest")
         assert fingerprint(path) == first
     path.write_bytes(b"x" * 2**23)
     os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))

@@ -12,7 +12,8 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from slidelight.bags.sources import Source
 from slidelight.errors import FileError, SlidelightError
 from slidelight.results.verdict import Verdict
-from slidelight.workflows.reviewing import Analysis, Partial, Record, analyse_step, recall_step
+from slidelight.workflows.filling_in import Partial
+from slidelight.workflows.reviewing import Analysis, Record, analyse_step, recall_step
 from slidelight_app.jobs.job import Job, Work, on_slide
 from slidelight_app.jobs.queue import Jobs, Lane
 from slidelight_app.review.desk import Desk

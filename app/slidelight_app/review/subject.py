@@ -12,7 +12,8 @@ from slidelight.results.overlay import Overlay, Style
 from slidelight.results.regions import SuspiciousRegion
 from slidelight.results.result import Result
 from slidelight.slides.info import SlideInfo
-from slidelight.workflows.reviewing import Analysis, Partial, Record
+from slidelight.workflows.filling_in import Partial
+from slidelight.workflows.reviewing import Analysis, Record
 from slidelight.workflows.viewing import REPLACED
 from slidelight_app.review.desk import Desk
 from slidelight_app.review.shown import OpenModel

@@ -2,8 +2,9 @@
 
 import os
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 from slidelight.bags.bag import Bag
@@ -13,6 +14,7 @@ from slidelight.bags.hdf5 import write_bag
 from slidelight.bags.reading import read_bag
 from slidelight.bags.recipe import Recipe
 from slidelight.bags.sources import Source
+from slidelight.encoders.runtime import unload_all_but
 from slidelight.errors import FileError
 from slidelight.home import cache_entry
 from slidelight.progress import SILENT, Progress
@@ -27,13 +29,40 @@ _IN_USE_SINCE = time.time() - 3600
 
 def stored_bag(source: Source, recipe: Recipe, device: str = "auto", progress: Progress = SILENT) -> tuple[Bag, Path]:
     """Return the bag of any input, and the file that holds it: the input itself, or an entry of the cache."""
+    return stored_bags(source, [recipe], device, progress)[0]
+
+
+def stored_bags(
+    source: Source, recipes: Sequence[Recipe], device: str = "auto", progress: Progress = SILENT
+) -> list[tuple[Bag, Path]]:
+    """Return `stored_bag` for each scale, finest first. A slide is opened, and its tissue found, once for them all."""
     if source.kind == "features":
-        return read_bag(source.path, source.slide_mpp), source.path
-    if source.kind == "patches":
-        return _cached(source.path, None, recipe, lambda: embed_patches(source.path, recipe, device, progress))
-    with open_slide(source.path, source.slide_mpp, override=source.overrides_scale) as slide:
-        recipe.tiles.level0_side(slide.info)
-        return _cached(source.path, slide.info.scale.mpp, recipe, lambda: embed_slide(slide, recipe, device, progress))
+        return [(read_bag(source.path, source.slide_mpp), source.path)] * len(recipes)
+    with ExitStack() as stack:
+        mpp, embed = None, partial(embed_patches, source.path)
+        if source.kind == "slide":
+            slide = stack.enter_context(open_slide(source.path, source.slide_mpp, override=source.overrides_scale))
+            recipes[0].tiles.level0_side(slide.info)
+            mpp, embed = slide.info.scale.mpp, partial(embed_slide, slide)
+
+        def embedded(recipe: Recipe, part: Progress) -> Bag:
+            unload_all_but({scale.weights_sha256 for scale in recipes})
+            return embed(recipe, device, part)
+
+        stored = [
+            _cached(source.path, mpp, recipe, partial(embedded, recipe, part))
+            for recipe, part in _coarsest_first(recipes, progress)
+        ]
+    return stored[::-1]
+
+
+def _coarsest_first(recipes: Sequence[Recipe], progress: Progress) -> Iterator[tuple[Recipe, Progress]]:
+    """Listeners draw the tiles as they arrive, so only the finest scale's details are passed on."""
+    work = [recipe.tiles.side_um**-2 for recipe in recipes]
+    plain = Progress(lambda update: progress(update.fraction, update.message))
+    for index, recipe in reversed(list(enumerate(recipes))):
+        start, end = sum(work[index + 1 :]) / sum(work), sum(work[index:]) / sum(work)
+        yield recipe, (plain if index else progress).part(start, end)
 
 
 def is_cached(source: Source, recipe: Recipe, content: str, slide_mpp: float | None) -> bool:

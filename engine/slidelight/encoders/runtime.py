@@ -1,8 +1,10 @@
 """Load an encoder on the fastest runtime that the machine has."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Collection, Generator, Iterable
 from importlib.util import find_spec
 from typing import Protocol
+
+from cachetools import LRUCache
 
 from slidelight.bags.recipe import Precision
 from slidelight.encoders.devices import choose_device
@@ -22,16 +24,22 @@ class Runtime(Protocol):
         """Yield the features of each batch, in order. A batch holds at most `batch_size` tiles."""
 
 
-_loaded: dict[tuple[str, int, Precision, str], Runtime] = {}
+_loaded: LRUCache[tuple[str, int, Precision, str], Runtime] = LRUCache(2)
+"""A batch of slides loads its encoder once, or its two if each scale has its own."""
+
+
+def unload_all_but(weights_sha256: Collection[str]) -> None:
+    """Free the memory of other encoders before these take any."""
+    for key in [key for key in _loaded if key[0] not in weights_sha256]:
+        del _loaded[key]
 
 
 def load_runtime(
     encoder: Encoder, input_px: int, precision: Precision = "auto", device: str = "auto", progress: Progress = SILENT
 ) -> Runtime:
-    """Return the encoder, ready to run. The last one stays loaded, so a batch of slides loads it once."""
+    """Return the encoder, ready to run."""
     key = encoder.sha256, input_px, precision, device
     if key not in _loaded:
-        _loaded.clear()
         progress(0, f"loading {encoder.id}")
         device = choose_device("cpu" if precision == "int8" and device == "auto" else device)
         compiled = device == "cpu" and find_spec("openvino") is not None

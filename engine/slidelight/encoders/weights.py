@@ -1,16 +1,17 @@
 """Get an encoder's weights. This download is the only use that Slidelight makes of the network."""
 
-import hashlib
-from contextlib import suppress
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import slidelight_assets
+from slidelight.digests import remembered, whole_digest
 from slidelight.encoders.encoder import Download, Entry
 from slidelight.encoders.own import own_weights_path
 from slidelight.errors import EncoderError, FileError
 from slidelight.files import os_cause, replacing
-from slidelight.home import cache_entry, data_folder
+from slidelight.home import data_folder
 from slidelight.progress import SILENT, Progress
 
 BUNDLED = Path(slidelight_assets.__file__).with_name("weights")
@@ -57,14 +58,7 @@ def file_name(name: str, source: Download) -> str:
 
 def remembered_sha256(path: Path) -> str:
     """Hash gigabytes once, not for each command. `weights_file` still checks the content before any use."""
-    stat = path.stat()
-    key = (str(path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-    note = cache_entry("checksums", key)
-    with suppress(OSError):
-        return note.read_bytes().hex()
-    with replacing(note, private=True) as draft:
-        draft.write_bytes(bytes.fromhex(sha256 := _sha256(path)))
-    return sha256
+    return _sha256(path, partial(remembered, whole_digest))
 
 
 def how_to_get_access(source: Download) -> str:
@@ -74,10 +68,9 @@ def how_to_get_access(source: Download) -> str:
     )
 
 
-def _sha256(path: Path) -> str:
+def _sha256(path: Path, digest_of: Callable[[Path], bytes] = whole_digest) -> str:
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return digest_of(path).hex()
     except OSError as error:
         raise EncoderError(f"{path}: these weights cannot be read: {os_cause(error)}.") from error
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -17,6 +18,9 @@ from slidelight.tiling.tissue import TissueMask, find_tissue
 MIN_TISSUE = 0.15
 MAX_TILES = 1_000_000
 MAX_CELLS = 50_000_000
+
+_tissue: WeakKeyDictionary[Slide, TissueMask] = WeakKeyDictionary()
+"""An open slide's tissue is found once, for all the scales at which it is tiled."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,9 @@ def tile_slide(slide: Slide, spec: TileSpec) -> TileGrid:
     too_many = FileError(slide.info.path, f"it has over {MAX_TILES:,} tiles at this scale. Check the slide's scale.")
     if bounds.width * bounds.height > MAX_CELLS * side_px**2:
         raise too_many
-    grid = tile_grid(find_tissue(slide), bounds, side_px)
+    if slide not in _tissue:
+        _tissue[slide] = find_tissue(slide)
+    grid = tile_grid(_tissue[slide], bounds, side_px)
     if not len(grid):
         raise FileError(slide.info.path, "no tissue was found on it.")
     if len(grid) > MAX_TILES:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from slidelight.bags.bag import Bag
 from slidelight.bags.recipe import Recipe
 from slidelight.bags.sources import Source
 from slidelight.errors import FileError, UsageError
@@ -23,6 +24,10 @@ class BagFile:
     width: int
     fingerprint: str
     recipe: Recipe | None
+
+    @classmethod
+    def of(cls, bag: Bag, path: Path) -> "BagFile":
+        return cls(path, len(bag), bag.lost_tiles, bag.width, bag.fingerprint, bag.recipe)
 
 
 def embed(
@@ -62,4 +67,10 @@ def embed_step(progress: Progress, source: Source, recipe: Recipe, out: Path | N
         if bag.recipe and not bag.recipe.agrees_with(recipe):
             raise FileError(source.path, f"it already holds features, from {bag.recipe}. Give the slide instead.")
         write_bag(bag, path := target)
-    return BagFile(path, len(bag), bag.lost_tiles, bag.width, bag.fingerprint, bag.recipe)
+    return BagFile.of(bag, path)
+
+
+def scales_step(progress: Progress, source: Source, recipes: Sequence[Recipe], device: str) -> tuple[BagFile, ...]:
+    from slidelight.bags.cache import stored_bags
+
+    return tuple(BagFile.of(*stored) for stored in stored_bags(source, recipes, device, progress))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 
 from slidelight.bags.bag import Bag
 from slidelight.bags.recipe import Precision, Recipe
@@ -13,7 +14,9 @@ from slidelight.progress import SILENT, Progress
 from slidelight.results.prediction import predict_bag
 from slidelight.results.result import Result
 from slidelight.running.runner import IN_PROCESS, Runner
+from slidelight.slides.fingerprint import fingerprint
 from slidelight.workflows.batch import Outcome, each_source
+from slidelight.workflows.kept_results import KeptResult
 
 
 def predict(
@@ -30,8 +33,16 @@ def predict(
 
 
 def predict_step(progress: Progress, source: Source, model: Model, precision: Precision | None, device: str) -> Result:
-    bag = bag_for(model, source, precision=precision, device=device, progress=progress)
-    return predict_bag(model, bag, source.path)
+    def scored() -> Result:
+        bag = bag_for(model, source, precision=precision, device=device, progress=progress)
+        return predict_bag(model, bag, source.path)
+
+    if source.kind == "features":  # Scoring a cohort of small files is quicker than keeping their results.
+        return scored()
+    kept = KeptResult.of(source, fingerprint(source.path), model.identity, precision)
+    if (result := kept.read()) is None:
+        kept.write(result := scored())
+    return result
 
 
 def bag_for(
@@ -43,15 +54,10 @@ def bag_for(
     progress: Progress = SILENT,
 ) -> Bag:
     """Return an input's features as the model takes them, at both scales if it has two. Call it from a step."""
-    from slidelight.bags.cache import stored_bag
+    from slidelight.bags.cache import stored_bags
 
-    recipe, *coarser = recipes_for(model.card, source, precision)
-    if not coarser:
-        return stored_bag(source, recipe, device, progress)[0]
-    # Listeners draw a bag's tiles as they arrive. The coarse ones are not this bag's, so their details are dropped.
-    early = progress.part(0, 0.1)
-    coarse, _ = stored_bag(source, coarser[0], device, Progress(lambda update: early(update.fraction, update.message)))
-    return with_context(stored_bag(source, recipe, device, progress.part(0.1, 1))[0], coarse)
+    stored = stored_bags(source, recipes_for(model.card, source, precision), device, progress)
+    return reduce(with_context, (bag for bag, _ in stored))
 
 
 def recipes_for(card: ModelCard, source: Source, precision: Precision | None = None) -> list[Recipe]:

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 from slidelight.bags.recipe import Recipe
@@ -21,8 +22,9 @@ from slidelight.training.curves import logging_curves
 from slidelight.training.plan import Plan, make_plan
 from slidelight.training.records import HeldOut
 from slidelight.training.settings import DEFAULT_SETTINGS, Settings
+from slidelight.workflows.batch import each_source
 from slidelight.workflows.checking import check_cohort
-from slidelight.workflows.embedding import BagFile, embed
+from slidelight.workflows.embedding import BagFile, scales_step
 
 CHECKED = 0.02
 """How much of a job is done after the check."""
@@ -116,15 +118,16 @@ def embedding_share(cohort: Cohort) -> float:
 def embed_cohort(
     cohort: Cohort, recipes: Sequence[Recipe], device: str, runner: Runner, progress: Progress
 ) -> Embedded:
-    """Embed with each recipe. A slide that fails with any is left out of all."""
+    """Embed with each recipe, in one pass for each encoder. A slide that fails with any is left out of all."""
     bags: dict[Source, tuple[BagFile, ...]] = {member.source: () for member in cohort.members}
-    work = [recipe.tiles.side_um**-2 for recipe in recipes]
+    passes = [list(scales) for _, scales in groupby(recipes, lambda recipe: recipe.weights_sha256)]
+    work = [sum(recipe.tiles.side_um**-2 for recipe in scales) for scales in passes]
     failures = []
-    for number, recipe in enumerate(recipes):
+    for number, scales in enumerate(passes):
         part = progress.part(sum(work[:number]) / sum(work), sum(work[: number + 1]) / sum(work))
-        outcomes = embed(list(bags), recipe, device=device, runner=runner, progress=part)
+        outcomes = list(each_source(scales_step, list(bags), runner, part, scales, device))
         failures += [outcome.error for outcome in outcomes if outcome.error]
-        bags = {outcome.source: (*bags[outcome.source], outcome.value) for outcome in outcomes if outcome.value}
+        bags = {outcome.source: (*bags[outcome.source], *outcome.value) for outcome in outcomes if outcome.value}
     members = tuple(member for member in cohort.members if member.source in bags)
     return Embedded(replace(cohort, members=members), tuple(bags[member.source] for member in members), tuple(failures))
 

@@ -1,0 +1,33 @@
+import numpy as np
+
+from slidelight.bags.sources import find_sources
+from slidelight.home import cache_folder
+from slidelight.models.file import load_model
+from slidelight.progress import SILENT
+from slidelight.workflows import prediction
+from slidelight.workflows.prediction import predict
+from slidelight.workflows.reviewing import list_step
+from support.slides import section, write_svs
+
+
+def result_of(model, path):
+    return next(predict(load_model(model), find_sources(path))).unwrap()
+
+
+def test_a_result_is_scored_once_for_the_command_line_and_the_window(small_model, tmp_path, monkeypatch):
+    path = write_svs(tmp_path / "a.svs", section(lesions=1))
+    first = result_of(small_model, path)
+    monkeypatch.delattr(prediction, "predict_bag")
+    again = result_of(small_model, path)
+    assert (again.probabilities, again.notes, again.status) == (first.probabilities, first.notes, first.status)
+    np.testing.assert_array_equal(again.tile_probability, first.tile_probability)
+    assert list_step(SILENT, find_sources(path)[0], first.model_identity).verdict is not None
+
+
+def test_a_replaced_slide_or_a_corrupt_entry_is_scored_afresh(small_model, tmp_path):
+    path = write_svs(tmp_path / "a.svs", section(lesions=1))
+    first = result_of(small_model, path)
+    (entry,) = cache_folder("results").glob("*.h5")
+    entry.write_bytes(entry.read_bytes()[:2000])
+    assert result_of(small_model, path).probabilities == first.probabilities
+    assert result_of(small_model, write_svs(path, section(1))).probabilities != first.probabilities
