@@ -39,11 +39,11 @@ def test_calibration_recovers_the_true_probabilities():
 
 
 @pytest.mark.parametrize("classes", [2, 5])
-def test_eight_clear_slides_of_each_class_earn_the_same_confidence_however_many_classes_there_are(classes):
-    labels = np.arange(8 * classes) % classes
+def test_twenty_clear_slides_earn_the_same_confidence_however_many_classes_there_are(classes):
+    labels = np.arange(20) % classes
     logits = np.stack([4 * np.eye(classes)[labels], np.zeros((len(labels), classes))], axis=1)
     calibration = fit_calibration(logits, labels, (1 / classes,) * classes, Prior(), blend=False)
-    assert calibration.probabilities(logits).max(axis=1) == pytest.approx(0.9, abs=0.02)
+    assert calibration.probabilities(logits).max(axis=1) == pytest.approx(11 / 12, abs=0.02)
 
 
 def test_a_threshold_for_a_sensitivity_reaches_it_on_new_slides():

@@ -48,6 +48,27 @@ def test_every_method_learns_three_classes_and_maps_each(tmp_path, out, method, 
     assert result.attention.sum(axis=0) == pytest.approx(1, abs=1e-5)
 
 
+def test_a_clear_lesion_of_an_unclear_kind_is_not_called_negative(tmp_path, out):
+    def bag(number):
+        """Feature 0 marks every lesion, and nothing tells the three kinds apart."""
+        plain = made_up_bag(number, side=5)
+        plain.features[:5, 0] += 5 * bool(number % 4)
+        return plain
+
+    members = [member_of(tmp_path, str(n), ["normal", "a", "b", "c"][n % 4], bag(n)) for n in range(40)]
+    model = train(Cohort.of(tmp_path, members), out, settings=Settings(folds=3)).model
+    results = [result_of(model, bag(number)) for number in range(100, 220)]
+    found = np.reshape([result.prediction != "normal" for result in results], (-1, 4))
+    assert found[:, 1:].mean() > 0.9 > 0.2 > found[:, 0].mean()
+
+
+def test_a_small_cohort_of_four_clear_classes_gives_confident_probabilities(tmp_path, out):
+    cohort = made_up_cohort(tmp_path, dict.fromkeys(["normal", "a", "b", "c"], 8), side=5, lesion=2)
+    model = train(cohort, out, settings=Settings(folds=3)).model
+    results = [result_of(model, made_up_bag(100 + n, [0, 2, 3, 4][n % 4], side=5, lesion=2)) for n in range(40)]
+    assert np.mean([result.probabilities[cohort.classes[n % 4]] for n, result in enumerate(results)]) > 0.85
+
+
 @pytest.mark.parametrize("name", [name for name in PRESETS if name != "default"])
 def test_each_papers_settings_train_its_own_network(cohort, out, name):
     model = train(cohort, out, settings=replace(PRESETS[name].settings, epochs=2, folds=2)).model

@@ -52,6 +52,7 @@ def calibrated(
 
 def _prior(card: ModelCard) -> Prior:
     """Slidelight's own loss leaves a network nearly calibrated, and a loose fit to a few slides would only add noise.
+    With more classes it is timid: the same steps have more to learn, and doubt gathers from each rival class.
     A paper's network may be far off, and so may any network in another laboratory.
     """
     if card.calibration:
@@ -60,6 +61,8 @@ def _prior(card: ModelCard) -> Prior:
         return Prior()
     # A sigmoid for every class states each difference between classes more than once.
     scale = 1 - 1 / len(card.classes) if card.subtyping and not METHODS[card.method].exclusive else 1
+    if len(card.classes) > 2:
+        return Prior((1.5 * scale, 0.25), (1, 0.25, 0.5))
     return Prior((scale, 0.25), (0.4, 0.25, 0.25))
 
 

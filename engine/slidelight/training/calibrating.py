@@ -32,7 +32,8 @@ def fit_calibration(logits: Reals, labels: Indices, shares: Thresholds, prior: P
     """
     classes = len(shares)
     counts = np.bincount(labels, minlength=classes)[labels, None]
-    doubt = 1 / (counts + 2)  # Few slides justify no certainty. The other classes share the doubt.
+    # Few slides justify no certainty. The doubt comes to about two slides of the cohort, however many classes it has.
+    doubt = 1 / (counts * classes / 2 + 2)
     targets = np.where(np.eye(classes)[labels], 1 - doubt, doubt / (classes - 1))
     weights = len(labels) / (classes * counts)
     start = np.array([*prior.weights, *np.zeros(classes)])

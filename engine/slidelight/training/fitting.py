@@ -66,7 +66,8 @@ def targets_for(task: Task, settings: Settings) -> Tensor:
     """Return [slides, outputs]: the labels, a little smoothed, so that no slide is worth learning by heart."""
     method = METHODS[settings.method]
     outputs = method.outputs(task.classes, task.subtyping)
-    smoothing, even = LABEL_SMOOTHING * (not settings.published), 1 / (outputs if method.exclusive else 2)
+    each_alone = task.subtyping and not method.exclusive
+    smoothing, even = LABEL_SMOOTHING * (not settings.published), 1 / (2 if each_alone else task.classes)
     return torch.eye(task.classes)[task.labels, -outputs:] * (1 - smoothing) + even * smoothing
 
 
@@ -169,12 +170,14 @@ class Fitting:
         """Point the tile classifier along the difference of the class means, with the average slide at zero.
 
         From a random start, the highest-scoring tile is an arbitrary one, and a small cohort never recovers from that.
+        A class is set against the rest or, where the negative class has no output, against that one.
         """
         weight, bias = (self.layers.weights[f"{self._method.head}.{part}"] for part in ("weight", "bias"))
         passes = self._passes(self._train, training=False)
         means = torch.cat([outside.softmax(1) @ scores.hidden.float() for _, outside, scores, _ in passes])
         own = (self._targets[self._train] > 0.5).float()
-        weight.copy_(functional.normalize((own / own.sum(0) - (1 - own) / (1 - own).sum(0)).T @ means))
+        rest = 1 - (own if own.shape[1] == self._task.classes else own.sum(1, keepdim=True))
+        weight.copy_(functional.normalize((own / own.sum(0) - rest / rest.sum(0)).T @ means))
         passes = self._passes(self._train, training=False)
         pooled = [s.bag_logits if s.critical_logits is None else s.critical_logits for _, _, s, _ in passes]
         bias -= torch.cat(pooled).float().mean(0)
