@@ -1,11 +1,11 @@
 """The window's few questions and pop-ups."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPixmap
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QInputDialog, QLabel, QLineEdit, QWidget
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QInputDialog, QLabel, QLineEdit, QWidget
 
 from slidelight.errors import UsageError
 from slidelight.geometry import Pixels
@@ -66,6 +66,22 @@ def ask_scale(parent: QWidget, name: str, cause: str) -> float | None:
     return dialog.mpp
 
 
+def ask(parent: QWidget, title: str, verb: str, then: Callable[[], object], *items: Item) -> QDialog:
+    """Show a question, and call `then` if the user agrees."""
+    dialog = QDialog(parent)
+    dialog.setWindowTitle(title)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setMinimumWidth(440)
+    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+    buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole).setProperty("role", "primary")
+    buttons.accepted.connect(dialog.accept)
+    buttons.rejected.connect(dialog.reject)
+    dialog.accepted.connect(then)
+    dialog.setLayout(column(*items, buttons, margin=2 * MARGIN, gap=MARGIN))
+    dialog.open()
+    return dialog
+
+
 def ask_text(parent: QWidget, title: str, question: str, text: str = "") -> str | None:
     answer, accepted = QInputDialog.getText(parent, title, question, text=text)
     return answer.strip() if accepted else None
@@ -82,23 +98,10 @@ def show_pictures(parent: QWidget, name: str, pictures: Mapping[str, Pixels]) ->
         picture.setPixmap(QPixmap.fromImage(scaled))
         picture.setAccessibleName(title)
         columns.append(column(label(title.capitalize(), "heading"), picture, None))
-    _pop_up(parent, name, row(*columns), label("These may show patient details. No export includes them.", "muted"))
+    pop_up(parent, name, row(*columns), label("These may show patient details. No export includes them.", "muted"))
 
 
-def show_keys(parent: QWidget, sections: Mapping[str, Mapping[str, str]]) -> None:
-    """List the keys, as what each does by section."""
-    forms = [QFormLayout(horizontalSpacing=2 * MARGIN, verticalSpacing=3) for _ in range(3)]
-    for title, keys in sections.items():
-        form = min(forms, key=lambda form: form.rowCount())
-        heading = label(title, "heading")
-        heading.setContentsMargins(0, MARGIN if form.rowCount() else 0, 0, 2)
-        form.addRow(heading)
-        for text, key in keys.items():
-            form.addRow(label(text), label(key, "muted"))
-    _pop_up(parent, "Keys", row(*forms, gap=3 * MARGIN))
-
-
-def _pop_up(parent: QWidget, title: str, *content: Item) -> None:
+def pop_up(parent: QWidget, title: str, *content: Item) -> None:
     dialog = QDialog(parent)
     dialog.setWindowTitle(title)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

@@ -1,22 +1,24 @@
-"""The window's menu bar."""
+"""The window's menus. Those of the review page are in review/commands.py."""
 
+import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QActionGroup, QKeySequence
-from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QActionGroup
+from PySide6.QtWidgets import QMenu
 
-from slidelight.results.result import RESEARCH_USE
 from slidelight.workflows.reviewing import labels_step
-from slidelight_app.dialogs import show_keys
-from slidelight_app.dropping import recent_paths
+from slidelight_app import choosers
 from slidelight_app.exporting.menu import fill_export_menu
-from slidelight_app.review.commands import UNLISTED_KEYS
+from slidelight_app.help import show_about, show_keys
+from slidelight_app.recent import Recent, title_of
 from slidelight_app.settings import settings
 from slidelight_app.storage import StorageDialog
 from slidelight_app.theme import THEMES, apply_theme
-from slidelight_app.widgets import action, plain_caption
+from slidelight_app.widgets import action, plain_caption, plain_tip
 
 if TYPE_CHECKING:
     from slidelight_app.window import Window
@@ -31,42 +33,83 @@ def fill_menu_bar(window: "Window") -> QMenu:
     export = bar.addMenu("E&xport")
     fill_export_menu(export, window, window.review, window.jobs)
     export.addSeparator()
-    export.addAction(action(export, "Reviews as labels for training…", partial(_export_labels, window)))
+    _add(export, "Reviews as labels for training…", partial(_export_labels, window))
+    _fill_window_menu(bar.addMenu("&Window"), window)
     help_menu = bar.addMenu("Hel&p")
-    help_menu.addAction(action(help_menu, "Keys", partial(_list_keys, window), keys=["F1", "?"]))
-    help_menu.addAction(action(help_menu, "Run the demo", window.opener.run_demo))
-    help_menu.addAction(action(help_menu, "About Slidelight", partial(_show_about, window)))
+    _add(help_menu, "Keyboard shortcuts", partial(show_keys, bar), "?", "F1")
+    _add(help_menu, "Run the demo", window.opener.run_demo)
+    _add(help_menu, "About Slidelight", partial(show_about, window)).setMenuRole(QAction.MenuRole.AboutRole)
     return export
+
+
+def model_menu(window: "Window") -> QMenu:
+    def fill() -> None:
+        model = window.review.open_model()
+        menu.clear()
+        _add(menu, "Open a model…", window.opener.choose_model)
+        if model is not None:
+            _add(menu, "How well does this model do?", lambda: window.show_training().add_model(model.path))
+        _add_recent(menu, window, [path for path in Recent.MODELS.paths() if model is None or path != model.path])
+
+    menu = QMenu(window)
+    menu.aboutToShow.connect(fill)
+    return menu
+
+
+def _add(menu: QMenu, text: str, run: Callable[[], object], *keys: str) -> QAction:
+    menu.addAction(command := action(menu, text, run, keys=keys))
+    return command
 
 
 def _fill_file_menu(menu: QMenu, window: "Window") -> None:
     opener, page = window.opener, window.review
-    menu.addAction(action(menu, "Open slides…", opener.choose_slides, keys="Ctrl+O"))
-    menu.addAction(action(menu, "Open a folder…", opener.choose_folder, keys="Ctrl+Shift+O"))
-    menu.addAction(action(menu, "Open a model…", opener.choose_model, keys="Ctrl+Shift+M"))
-    menu.addAction(action(menu, "Open outlines…", opener.choose_outlines))
-    recent = menu.addMenu("Open recent")
-    menu.aboutToShow.connect(partial(_fill_recent, recent, window))
+    _add(menu, "Open slides…", opener.choose_slides, "Ctrl+O")
+    _add(menu, "Open a folder…", opener.choose_folder, "Ctrl+Shift+O")
+    _add(menu, "Open a model…", opener.choose_model, "Ctrl+Shift+M")
+    _add(menu, "Open outlines…", opener.choose_outlines)
+    menu.aboutToShow.connect(partial(_fill_recent, menu.addMenu("Open recent"), window))
     menu.addSeparator()
-    menu.addAction(action(menu, "Train on a labelled folder…", opener.choose_cohort, keys="Ctrl+T"))
+    _add(menu, "Train on a labelled folder…", opener.choose_cohort)
+    _add(menu, "Train on a label table…", opener.choose_table)
     menu.addSeparator()
-    menu.addAction(action(menu, "Clear the worklist", lambda: page.remove(list(page.worklist.entries.values()))))
-    menu.addAction(action(menu, "Storage…", lambda: StorageDialog(window, window.jobs).open()))
+    _add(menu, "Clear the worklist", lambda: page.remove(list(page.worklist.entries.values())))
+    _add(menu, "Storage…", lambda: StorageDialog(window, window.jobs).open())
+    menu.addSeparator()
+    leave = "Exit" if sys.platform == "win32" else "Quit"
+    _add(menu, leave, window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
+
+
+def _fill_window_menu(menu: QMenu, window: "Window") -> None:
+    menu.addActions(window.tabs.actions())
+    menu.addSeparator()
+    if sys.platform != "darwin":  # There, the system adds its own.
+        full = Qt.WindowState.WindowFullScreen
+        _add(menu, "Full screen", lambda: window.setWindowState(window.windowState() ^ full), "F11")
     themes, group = menu.addMenu("Theme"), QActionGroup(menu)
     for name, title in THEMES.items():
         chosen = name == settings().value("theme", "system")
         themes.addAction(group.addAction(action(themes, title, partial(_choose_theme, name), checked=chosen)))
-    menu.addSeparator()
-    menu.addAction(action(menu, "Quit", window.close, keys="Ctrl+Q"))
 
 
 def _fill_recent(menu: QMenu, window: "Window") -> None:
+    def forget() -> None:
+        for recent in Recent:
+            recent.forget()
+        window.welcome.show_recent()
+
     menu.clear()
-    for path in recent_paths():
-        menu.addAction(action(menu, plain_caption(str(path)), partial(window.opener.open, [path])))
-    menu.setEnabled(not menu.isEmpty())
+    for recent in Recent:
+        _add_recent(menu, window, recent.paths())
+    menu.setEnabled(any(recent.paths() for recent in Recent))
     menu.addSeparator()
-    menu.addAction(action(menu, "Forget these", lambda: settings().remove("recent")))
+    _add(menu, "Forget these", forget)
+
+
+def _add_recent(menu: QMenu, window: "Window", paths: list[Path]) -> None:
+    menu.addSeparator()
+    menu.setToolTipsVisible(True)
+    for path in paths:
+        _add(menu, plain_caption(title_of(path)), partial(window.opener.open, [path])).setToolTip(plain_tip(str(path)))
 
 
 def _choose_theme(name: str) -> None:
@@ -75,36 +118,13 @@ def _choose_theme(name: str) -> None:
 
 
 def _export_labels(window: "Window") -> None:
-    worklist = window.review.worklist
+    jobs, worklist = window.jobs, window.review.worklist
     worklist.require_looked_up()
     slides = map(worklist.listed, worklist.entries.values())
     reviews = {slide.source: slide.review for slide in slides if slide.review}
-    name, _ = QFileDialog.getSaveFileName(window, "Export reviews as labels", "labels.csv", "CSV table (*.csv)")
-    if name:
-        path = Path(name if Path(name).suffix else f"{name}.csv")
-        job = window.jobs.submit(
-            "Saving labels", lambda runner, report: runner.call(labels_step, report, path, reviews)
-        )
-        job.succeeded.connect(lambda count: window.jobs.announced.emit(f"Saved {count:,} labels in {path}"))
 
+    def save(path: Path) -> None:
+        job = jobs.submit("Saving labels", lambda runner, report: runner.call(labels_step, report, path, reviews))
+        job.succeeded.connect(lambda count: jobs.announced.emit(f"Saved {count:,} labels in {path}"))
 
-def _list_keys(window: "Window") -> None:
-    sections = {"Moving about": UNLISTED_KEYS}
-    for heading in window.menuBar().actions():
-        menu = heading.menu()
-        assert isinstance(menu, QMenu)
-        keys = {
-            command.iconText(): command.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-            for command in menu.actions()
-            if not command.shortcut().isEmpty()
-        }
-        if len(keys) > 1:
-            sections[heading.iconText()] = keys
-    show_keys(window, sections)
-
-
-def _show_about(window: "Window") -> None:
-    from importlib.metadata import version
-
-    text = f"Slidelight {version('slidelight')}\n\nSlide-level models for whole-slide images.\n{RESEARCH_USE}"
-    QMessageBox.about(window, "About Slidelight", text)
+    choosers.save_file(window, "CSV table", "labels", ".csv", save)

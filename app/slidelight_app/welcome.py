@@ -1,69 +1,95 @@
 """The empty window, which says what to do first."""
 
-from PySide6.QtCore import Signal
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QLabel, QPushButton, QWidget
 
-from slidelight_app.theme import icon
-from slidelight_app.widgets import MARGIN, button, column, frame, label, row
+from slidelight_app.jobs.bar import JobBar
+from slidelight_app.jobs.job import Job
+from slidelight_app.parts import empty
+from slidelight_app.recent import Recent
+from slidelight_app.review.shown import OpenModel
+from slidelight_app.widgets import GAP, MARGIN, button, column, frame, icon_label, label, plain_tip, row, set_role
 
-CARD_PX = 260
+if TYPE_CHECKING:
+    from slidelight_app.opener import Opener
+
+CARD_PX, RECENT_PX, DEMO_PX = 300, 180, 620
+RECENT_SHOWN = 4
+MODEL = "Open a model that you trained, or that a colleague gave you."
+REVIEW = "See each slide’s prediction and heatmap, and sign it off."
+TRAIN = "Give a subfolder of slides for each class, or a table of their labels."
+DEMO = "No slides at hand? The demo trains on drawn, synthetic slides in about a minute."
 
 
 class Welcome(QWidget):
-    slides_wanted = Signal()
-    cohort_wanted = Signal()
-    model_wanted = Signal()
-    demo_wanted = Signal()
-
-    def __init__(self) -> None:
+    def __init__(self, opener: "Opener") -> None:
         super().__init__()
-        self.demo_button = button("Run the demo", self.demo_wanted.emit, icon_name="play")
-        self._model_text = label(
-            "Drop a model file that you trained, or that a colleague gave you.", "muted", wrap=True
-        )
-        cards = row(
-            None,
-            _card(
-                "train",
-                "Train a model",
-                label("Drop a folder that has one subfolder of slides for each class.", "muted", wrap=True),
-                button("Choose a folder…", self.cohort_wanted.emit),
-            ),
-            _card("model", "Use a model", self._model_text, button("Open a model…", self.model_wanted.emit)),
+        self._opener, self._recent = opener, row()
+        self._model_text = label(MODEL, "muted", wrap=True)
+        self._model_text.setMinimumWidth(1)
+        self.demo_button = button("Run the demo", opener.run_demo, icon_name="play")
+        self._demo_offer = frame(row(label(DEMO, "muted"), self.demo_button, gap=MARGIN))
+        self._demo = row(None, self._demo_offer, None)
+        self._demo.addStrut(self.demo_button.sizeHint().height() + GAP)
+        cards = (
+            _card("model", "Use a model", self._model_text, button("Open a model…", opener.choose_model)),
             _card(
                 "slide",
                 "Review slides",
-                label("Drop slides, or a folder of them, to see predictions and heatmaps.", "muted", wrap=True),
-                button("Open slides…", self.slides_wanted.emit, primary=True),
+                label(REVIEW, "muted", wrap=True),
+                button("Open a folder…", opener.choose_folder, primary=True),
+                button("Open slides…", opener.choose_slides),
             ),
-            None,
-            gap=16,
+            _card(
+                "train",
+                "Train a model",
+                label(TRAIN, "muted", wrap=True),
+                button("From folders…", opener.choose_cohort),
+                button("From a table…", opener.choose_table),
+            ),
         )
-        demo = label("No slides at hand? The demo trains on drawn, synthetic slides in about a minute.", "muted")
-        heading = column(
-            *(
-                row(None, widget, None)
-                for widget in (
-                    _picture("slidelight", 64),
-                    label("Drop slides, a labelled folder or a model here", "title"),
-                    label("Your slides stay on this computer.", "muted"),
-                )
-            )
+        heading = (
+            icon_label("slidelight", 64),
+            label("Drop slides, a model or a label table here", "title"),
+            label("Your slides stay on this computer.", "muted"),
         )
-        self.setLayout(column(None, heading, cards, row(None, demo, self.demo_button, None, gap=MARGIN), None, gap=32))
+        top = column(*(row(None, widget, None) for widget in heading))
+        self.setLayout(column(None, top, row(None, *cards, None, gap=16), self._demo, self._recent, None, gap=28))
 
-    def show_model(self, name: str) -> None:
-        self._model_text.setText(f"{name} is ready. Open slides to apply it, or drop another model.")
+    def show_model(self, model: OpenModel) -> None:
+        self._model_text.setText(f"✓ {model.name} is ready: {model.summary}. Now open slides.")
+        set_role(self._model_text, "good")
+
+    def follow_demo(self, job: Job) -> None:
+        bar = JobBar(job)
+        bar.setFixedWidth(DEMO_PX)
+        self._demo.insertWidget(1, bar)
+        self._demo_offer.hide()
+        job.ended.connect(self._demo_offer.show)
+
+    def show_recent(self) -> None:
+        empty(self._recent)
+        paths = Recent.INPUTS.paths()[:RECENT_SHOWN]
+        self._recent.addStretch()
+        if paths:
+            self._recent.addWidget(label("Recent:", "muted"))
+        for path in paths:
+            name = self.fontMetrics().elidedText(path.name or str(path), Qt.TextElideMode.ElideMiddle, RECENT_PX)
+            link = button(name, partial(self._opener.open, [path]), tip=plain_tip(str(path)))
+            link.setProperty("role", "link")
+            self._recent.addWidget(link)
+        self._recent.addStretch()
+
+    def showEvent(self, _: QShowEvent) -> None:
+        self.show_recent()
 
 
-def _card(icon_name: str, title: str, text: QLabel, command: QPushButton) -> QFrame:
-    card = frame(column(_picture(icon_name, 32), label(title, "heading"), text, None, command, margin=20), "card")
-    card.setFixedWidth(CARD_PX)
-    card.setFixedHeight(13 * card.fontMetrics().height())
+def _card(icon_name: str, title: str, text: QLabel, *commands: QPushButton) -> QFrame:
+    layout = column(icon_label(icon_name, 32), label(title, "heading"), text, None, row(*commands), margin=20)
+    card = frame(layout, "card")
+    card.setFixedSize(max(CARD_PX, 42 * card.fontMetrics().averageCharWidth()), 14 * card.fontMetrics().height())
     return card
-
-
-def _picture(name: str, side: int) -> QLabel:
-    picture = QLabel()
-    picture.setPixmap(icon(name).pixmap(side))
-    return picture

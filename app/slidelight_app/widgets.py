@@ -35,6 +35,12 @@ def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
     return widget
 
 
+def set_role(widget: QWidget, role: str) -> None:
+    """Restyle a widget that may be on screen already."""
+    widget.setProperty("role", role)
+    widget.style().polish(widget)
+
+
 def plain_tip(text: str) -> str:
     """Return a tooltip that shows `text` as it is, since Qt would read a name such as `<b>` as markup."""
     return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>" if text else ""
@@ -43,6 +49,17 @@ def plain_tip(text: str) -> str:
 def plain_caption(text: str) -> str:
     """Return `text` for a button or a menu, where Qt would take `&` for a keyboard mnemonic."""
     return text.replace("&", "&&")
+
+
+def key_name(key: QKeySequence | str) -> str:
+    """Return a key as this system writes it: Ctrl+E is ⌘E on macOS."""
+    return QKeySequence(key).toString(QKeySequence.SequenceFormat.NativeText)
+
+
+def icon_label(name: str, side_px: int) -> QLabel:
+    picture = QLabel()
+    picture.setPixmap(icon(name).pixmap(side_px))
+    return picture
 
 
 def button(
@@ -73,7 +90,8 @@ def action(
     if icon_name:
         command.setIcon(icon(icon_name))
         command.setIconVisibleInMenu(False)
-    key = command.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+    command.setMenuRole(QAction.MenuRole.NoRole)  # macOS would move one named "Settings.svs" to its own menu.
+    key = key_name(command.shortcut())
     command.setToolTip((tip or command.iconText()) + (f" ({key})" if key else ""))
     if checked is not None:
         command.setCheckable(True)

@@ -15,11 +15,13 @@ from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
 from slidelight.bags.cache_size import cache_usage
 from slidelight.errors import SlidelightError
 from slidelight.logs import log_path, start_logging
+from slidelight_app.application import report_errors_in
 from slidelight_app.dialogs import ScaleDialog
-from slidelight_app.launch import launch, report_errors_in
+from slidelight_app.launch import launch
 from slidelight_app.review.place import saved_place
 from slidelight_app.storage import StorageDialog
 from slidelight_app.theme import apply_theme
+from slidelight_app.widgets import button
 from support.export_window import save_as
 from support.processes import ended, wait_until
 from support.shared import shared
@@ -171,9 +173,7 @@ def test_an_unexpected_error_is_shown_and_logged_and_the_window_goes_on(window, 
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)
     start_logging()
     report_errors_in(window)
-    window.welcome.demo_wanted.disconnect()
-    window.welcome.demo_wanted.connect(lambda: 1 / 0)
-    window.welcome.demo_button.click()
+    button("Fail", lambda: 1 / 0).click()
     assert "Something unexpected went wrong" in window.notice.text.text()
     assert "ZeroDivisionError" in log_path().read_text()
 

@@ -19,10 +19,9 @@ from slidelight.workflows import importing
 from slidelight.workflows.encoders import Offer, resolve_encoder
 from slidelight.workflows.library import free_path
 from slidelight_app.encoders.choice import EncoderChoice
-from slidelight_app.exporting.choice import Choice
+from slidelight_app.fields import Choice, form
 from slidelight_app.jobs.job import Work
 from slidelight_app.jobs.queue import Jobs
-from slidelight_app.train.parts import form
 from slidelight_app.widgets import MARGIN, button, column, label, row
 
 TEXT_WIDTH = 500

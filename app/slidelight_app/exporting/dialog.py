@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QDialog, QWidget
 from slidelight.cohorts.problems import counted
 from slidelight.exports.naming import code_name
 from slidelight.exports.options import Layout, UnexportableError
-from slidelight_app.exporting.destinations import choose_file, choose_folder, choose_slide
+from slidelight.slides.formats import SLIDE_SUFFIXES
+from slidelight_app import choosers
 from slidelight_app.exporting.exporter import Exporter
 from slidelight_app.exporting.form import Area, ExportForm
 from slidelight_app.exporting.preview import Preview, preview_options
@@ -40,7 +41,7 @@ class ExportDialog(QDialog):
         self.copy_button = button("Copy", self._copy, tip="Copy the picture to the clipboard")
         self.save_button = button("Save…", self._save, primary=True)
         self.save_button.setDefault(True)
-        self.slide_button = button("Draw on its slide…", lambda: choose_slide(self, self._draw_on))
+        self.slide_button = button("Draw on its slide…", self._choose_slide)
         buttons = row(self.copy_button, None, button("Cancel", self.reject), self.save_button)
         choices = column(self.form, self.slide_button, None, self.note, buttons)
         layout = row(frame(column(self.preview, margin=GAP), "card"), choices, margin=MARGIN, gap=2 * GAP)
@@ -68,6 +69,9 @@ class ExportDialog(QDialog):
             self.preview.show_picture(self._shown, preview_options(format, self.form.options()))
         else:
             self.preview.show_text("Open an analysed slide for a preview." if format else "A table has no preview.")
+
+    def _choose_slide(self) -> None:
+        choosers.open_file(self, "The slide behind these features", "Slides", SLIDE_SUFFIXES, self._draw_on)
 
     def _draw_on(self, slide: Path) -> None:
         """The view on screen may be in other units than the slide's pixels, so only the whole slide is offered."""
@@ -106,13 +110,13 @@ class ExportDialog(QDialog):
     def _save(self) -> None:
         form, shown = self.form, self._shown
         if form.scope.value and form.format:
-            choose_folder(self, "Export a file for each slide", self._start)
+            choosers.save_folder(self, "Export a file for each slide", self._start)
             return
         name = "predictions"
         if shown and not form.scope.value:
             own = code_name(shown.fingerprint) if form.anonymous.isChecked() else shown.source.name
             name = f"{own}_{'heatmap' if form.format and form.format.layouts else 'result'}"
-        choose_file(self, form.kind.currentText(), name, form.kind.value, self._start)
+        choosers.save_file(self, form.kind.currentText(), name, form.kind.value, self._start)
 
     def _start(self, out: Path) -> None:
         format, options = self.form.format, self.form.options()

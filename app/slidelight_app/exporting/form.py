@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QSpinBox, 
 from slidelight.exports.formats import FORMATS, Format
 from slidelight.exports.options import DEFAULT_SIZE_PX, MAX_SIZE_PX, ExportOptions, Layout, Shapes
 from slidelight.results.overlay import Overlay
-from slidelight_app.exporting.choice import Choice
+from slidelight_app.fields import Choice
 from slidelight_app.review.shown import ShownSlide
 from slidelight_app.settings import settings
 from slidelight_app.widgets import GAP, label

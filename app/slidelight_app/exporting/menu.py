@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QMenu, QWidget
 
+from slidelight_app import choosers
 from slidelight_app.jobs.queue import Jobs
 from slidelight_app.review.shown import Showing
 from slidelight_app.widgets import action
@@ -47,10 +48,9 @@ def _copy_view(showing: Showing, jobs: Jobs) -> None:
 
 
 def _save_model_report(window: QWidget, showing: Showing, jobs: Jobs) -> None:
-    from slidelight_app.exporting.destinations import choose_file
     from slidelight_app.exporting.exporter import Exporter
 
     if (model := showing.open_model()) is None:
         jobs.complained.emit("There is no model to report on. Open or train one first.")
     else:
-        choose_file(window, "PDF report", model.name, ".pdf", Exporter(jobs, model).save_model_report)
+        choosers.save_file(window, "PDF report", model.name, ".pdf", Exporter(jobs, model).save_model_report)

@@ -14,20 +14,25 @@ from slidelight_app.review.page import ReviewPage
 from slidelight_app.review.sign_off import NUMBERED_CLASSES
 from slidelight_app.viewer import tools
 from slidelight_app.viewer.shapes import USE_NAMES
-from slidelight_app.widgets import action
+from slidelight_app.widgets import action, key_name
 
 MAGNIFICATIONS = (2, 5, 10, 20, 40)
 ZOOM_STEP = 1.5
 TURN_DEGREES = 15
-UNLISTED_KEYS = {
-    "Pan": "Arrow keys, or drag",
-    "Pan by a whole field": "Shift+arrow keys",
-    "Zoom at the cursor": "Wheel, pinch or double click",
-    "Rotate freely": "Shift+wheel",
-    "Hide the heatmap for a moment": "Hold Space",
-    "Sign off with the first, second… class": "Ctrl+1, Ctrl+2…",
-    "Leave a tool, a selection or a text box": "Esc",
-}
+
+
+def unlisted_keys() -> dict[str, str]:
+    """Return the keys that no menu shows."""
+    return {
+        "Pan": "Arrow keys, or drag",
+        "Pan by a whole field": "Shift+arrow keys",
+        "Zoom at the cursor": "Wheel or pinch",
+        "Rotate freely": "Shift+wheel",
+        "Hide the heatmap briefly": "Hold Space",
+        "Use a tool at the cross": key_name("Return"),
+        "Sign off as class 1, 2…": f"{key_name('Ctrl+1')}, {key_name('Ctrl+2')}…",
+        "Leave a tool or a text box": "Esc",
+    }
 
 
 class Commands(QObject):
@@ -36,6 +41,7 @@ class Commands(QObject):
     ) -> None:
         super().__init__(page)
         self._page = page
+        self._is_active = False
         self._needs: list[tuple[QAction, Callable[[], object]]] = []
         self.toolbar: list[QAction | None] = []
         """None stands for a separator."""
@@ -52,6 +58,13 @@ class Commands(QObject):
         page.presented.connect(self._refresh)
         page.sketch.changed.connect(self._refresh)
         self._select.trigger()
+        self._refresh()
+
+    def set_active(self, active: bool) -> None:
+        """Each command is disabled itself: in macOS's menu bar, its key might outlive a disabled menu."""
+        self._is_active = active
+        for menu in self.menus:
+            menu.menuAction().setEnabled(active)
         self._refresh()
 
     def eventFilter(self, _: QObject, event: QEvent) -> bool:
@@ -71,16 +84,16 @@ class Commands(QObject):
         keys: str | Sequence[str] = (),
         *,
         icon: str = "",
+        tip: str = "",
         checked: bool | None = None,
-        needs: Callable[[], object] | None = None,
+        needs: Callable[[], object] = lambda: True,
     ) -> QAction:
         """Add a command to a menu and, if it has an icon, to the toolbar. It is enabled while `needs` holds."""
-        command = action(self, text, run, keys=keys, icon_name=icon, checked=checked)
+        command = action(self, text, run, keys=keys, icon_name=icon, tip=tip, checked=checked)
         menu.addAction(command)
         if icon:
             self.toolbar.append(command)
-        if needs:
-            self._needs.append((command, needs))
+        self._needs.append((command, needs))
         return command
 
     def _has_slide(self) -> bool:
@@ -99,7 +112,7 @@ class Commands(QObject):
             ("Rectangle", "B", "rectangle", tools.Rectangle(*drawing)),
             ("Polygon", "P", "polygon", tools.Polygon(*drawing)),
             ("Freehand outline", "F", "freehand", tools.Freehand(*drawing)),
-            ("Find tiles like the one clicked", "S", "similar", tools.Pick(partial(exploring.find_similar, page))),
+            ("Find similar tiles", "S", "similar", tools.Pick(partial(exploring.find_similar, page))),
         ):
             use = partial(page.panes.navigation.use, tool)
             group.addAction(self._add(menu, text, use, key, icon=icon, checked=False))
@@ -109,6 +122,7 @@ class Commands(QObject):
         self._add(menu, "Undo", sketch.undo, "Ctrl+Z")
         self._add(menu, "Redo", sketch.redo, ["Ctrl+Shift+Z", "Ctrl+Y"])
         menu.addSeparator()
+        self._add(menu, "Select the next outline", self._next_outline, "Shift+V", needs=lambda: sketch.marks)
         self._add(menu, "Name the outline", self._name_outline, "F2", needs=lambda: sketch.selection)
         for role, key in ((Use.ONLY, "I"), (Use.EXCLUDE, "X"), (Use.NOTE, "")):
             set_use = partial(page.sidebar.outlines.set_use, role)
@@ -168,11 +182,12 @@ class Commands(QObject):
         self._add(menu, "Next kind of heatmap", page.sidebar.display.next_layer, "L")
         self._add(
             menu,
-            "Refine here, with overlapping tiles",
+            "Refine here",
             partial(exploring.refine, page),
             "E",
             icon="refine",
             needs=lambda: self._has_slide() and page.subject and page.subject.result,
+            tip="Refine here: score this view again with overlapping tiles",
         ).setAutoRepeat(False)
         menu.addSeparator()
         gallery = page.sidebar.gallery
@@ -187,7 +202,7 @@ class Commands(QObject):
         decisions = [
             self._add(menu, "Agree", sign_off.agree, "A", needs=sign_off.agree_button.isEnabled),
             self._add(
-                menu, "Override, or make my own call", sign_off.override, "O", needs=sign_off.call_button.isEnabled
+                menu, "Override, or call it myself", sign_off.override, "O", needs=sign_off.call_button.isEnabled
             ),
             self._add(menu, "Defer", sign_off.defer, "D", needs=sign_off.defer_button.isEnabled),
         ]
@@ -205,13 +220,18 @@ class Commands(QObject):
         menu.addMenu(page.worklist_panel.menu).setText("Filter, sort and group")
         menu.addSeparator()
         self._add(
-            menu, "Blinded review", lambda: desk.set_blinded(not desk.is_blinded), icon="blind", checked=desk.is_blinded
-        ).setToolTip("Blinded review: hide the model until I have made my own call")
+            menu,
+            "Blinded review",
+            lambda: desk.set_blinded(not desk.is_blinded),
+            icon="blind",
+            checked=desk.is_blinded,
+            tip="Blinded review: hide the model until I have made my own call",
+        )
         self._add(menu, "Reviewer’s name…", sign_off.ask_reviewer)
 
     def _refresh(self) -> None:
         for command, needs in self._needs:
-            command.setEnabled(bool(needs()))
+            command.setEnabled(self._is_active and bool(needs()))
         self._split.setChecked(self._page.is_split)
         self._link.setChecked(self._page.is_split and self._page.panes.is_linked)
 
@@ -226,6 +246,11 @@ class Commands(QObject):
     def _drawn(self) -> None:
         self._select.trigger()
         self._page.sidebar.tabs.setCurrentWidget(self._page.sidebar.outlines)
+
+    def _next_outline(self) -> None:
+        sketch, sidebar = self._page.sketch, self._page.sidebar
+        sidebar.tabs.setCurrentWidget(sidebar.outlines)
+        sidebar.outlines.visit(0 if sketch.selected is None else (sketch.selected + 1) % len(sketch.marks))
 
     def _name_outline(self) -> None:
         sidebar = self._page.sidebar

@@ -59,6 +59,6 @@ class Desk(QObject):
 
 
 def _login_name() -> str:
-    with suppress(OSError, KeyError):
+    with suppress(OSError, KeyError, ImportError):
         return getpass.getuser()
     return ""

@@ -10,7 +10,7 @@ from slidelight.geometry import Region
 from slidelight.results.regions import SuspiciousRegion
 from slidelight.results.result import percent
 from slidelight.reviews.coverage import DIAGNOSTIC_MAGNIFICATION
-from slidelight_app.review.pictures import Pictures
+from slidelight_app.pictures import Pictures
 from slidelight_app.review.rows import Row, RowList
 from slidelight_app.review.tracker import Tracker
 from slidelight_app.viewer.camera import Camera

@@ -32,8 +32,8 @@ class OutlinesPanel(QWidget):
         self.rows.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
         self.rows.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.rows.setMinimumHeight(30)
-        self.rows.clicked.connect(lambda index: self._visit(index.row()))
-        self.rows.activated.connect(lambda index: self._visit(index.row()))
+        self.rows.clicked.connect(lambda index: self.visit(index.row()))
+        self.rows.activated.connect(lambda index: self.visit(index.row()))
         self.name = QLineEdit(placeholderText="Name")
         self.name.setAccessibleName("Name of the outline")
         self.name.editingFinished.connect(self._rename)
@@ -73,7 +73,7 @@ class OutlinesPanel(QWidget):
         if (mark := self._sketch.selection) is not None:
             self._sketch.change_selection(replace(mark, outline=replace(mark.outline, name=self.name.text().strip())))
 
-    def _visit(self, index: int) -> None:
+    def visit(self, index: int) -> None:
         self._sketch.select(index)
         bounds, camera = self._sketch.marks[index].bounds, self._canvas.destination
         if not bounds.overlaps(camera.view):

@@ -1,13 +1,14 @@
 """The choices for drawing the heatmap, and for showing the slide's colours."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QSlider, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QSlider, QWidget
 
 from slidelight.results.heatmap import Layer
 from slidelight.results.overlay import Overlay, Style
 from slidelight.workflows.viewing import Look
+from slidelight_app.fields import Choice
 from slidelight_app.widgets import GAP, MARGIN, button, frame, label, row, slider
 
 LAYERS = {
@@ -26,8 +27,8 @@ class OverlayPanel(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.layer, self.drawing = self._choice("Heatmap", LAYERS), self._choice("Drawing", STYLES)
-        self.class_name = self._choice("Class", {"": LIKELIEST})
+        self.layer, self.drawing = Choice(LAYERS, "Heatmap"), Choice(STYLES, "Drawing")
+        self.class_name = Choice[str | None]({None: LIKELIEST}, "Class")
         self.opacity = slider("Opacity", 0, 100, round(100 * Overlay.opacity), self.overlay_changed.emit)
         self.threshold = slider("Threshold", 0, 99, 0, self.overlay_changed.emit)
         self.threshold.setToolTip("Hide the tiles below this point of the colour scale")
@@ -46,6 +47,7 @@ class OverlayPanel(QWidget):
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         for box in (self.layer, self.class_name, self.drawing):
             form.addRow(box.accessibleName(), box)
+            box.currentIndexChanged.connect(self.overlay_changed)
         self._add_sliders(self.opacity, self.threshold)
         form.addRow(self.fades)
         form.addRow(frame(None, "rule"))
@@ -56,11 +58,11 @@ class OverlayPanel(QWidget):
     @property
     def overlay(self) -> Overlay:
         return Overlay(
-            Layer(self.layer.currentData()),
-            self.class_name.currentData() or None,
+            self.layer.value,
+            self.class_name.value,
             self.opacity.value() / 100,
             self.threshold.value() / 100,
-            Style(self.drawing.currentData()),
+            self.drawing.value,
         )
 
     @property
@@ -68,17 +70,14 @@ class OverlayPanel(QWidget):
         return Look(self.brightness.value() / 100, self.gamma.value() / 100, self.managed.isChecked())
 
     def set_overlay(self, overlay: Overlay) -> None:
-        choices = (self.layer, overlay.layer), (self.drawing, overlay.style), (self.class_name, overlay.class_name)
-        for box, value in choices:
-            box.setCurrentIndex(max(0, box.findData(str(value or ""))))
+        self.layer.choose(overlay.layer)
+        self.drawing.choose(overlay.style)
+        self.class_name.choose(overlay.class_name)
         self.opacity.setValue(round(100 * overlay.opacity))
         self.threshold.setValue(round(100 * overlay.threshold))
 
     def offer_classes(self, names: Sequence[str]) -> None:
-        with QSignalBlocker(self.class_name):
-            self.class_name.clear()
-            for name in ("", *names):
-                self.class_name.addItem(name or LIKELIEST, name)
+        self.class_name.offer({name: name or LIKELIEST for name in (None, *names)})
 
     def next_layer(self) -> None:
         self.layer.setCurrentIndex((self.layer.currentIndex() + 1) % self.layer.count())
@@ -89,15 +88,6 @@ class OverlayPanel(QWidget):
         self.gamma.setValue(100)
         self.fades.setChecked(True)
         self.managed.setChecked(True)
-
-    def _choice(self, name: str, choices: Mapping[Layer, str] | Mapping[Style, str] | Mapping[str, str]) -> QComboBox:
-        box = QComboBox()
-        box.setAccessibleName(name)
-        box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        for value, text in choices.items():
-            box.addItem(text, str(value))
-        box.currentIndexChanged.connect(self.overlay_changed)
-        return box
 
     def _add_sliders(self, *sliders: QSlider) -> None:
         for control in sliders:

@@ -1,6 +1,7 @@
 """The review page: it opens slides, and keeps the panes and the panels showing the same thing."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,11 +15,11 @@ from slidelight.reviews.store import save_marks
 from slidelight.slides.entered_scales import remember_scale
 from slidelight_app.dialogs import ask_scale
 from slidelight_app.jobs.queue import Jobs
+from slidelight_app.pictures import Pictures
 from slidelight_app.review.analyser import Analyser
 from slidelight_app.review.desk import Desk
 from slidelight_app.review.entries import Entry
 from slidelight_app.review.panes import Panes, caption_of
-from slidelight_app.review.pictures import Pictures
 from slidelight_app.review.shown import ListedSlide, OpenModel, ShownSlide
 from slidelight_app.review.sidebar import Sidebar
 from slidelight_app.review.subject import Subject
@@ -195,10 +196,10 @@ class ReviewPage(QSplitter):
         self.presented.emit()
 
     def shut_down(self) -> None:
-        try:
-            self.tracker.close()
-        finally:
-            self.reader.close()
+        with ExitStack() as stack:  # Each is done, even if one before it cannot be.
+            stack.callback(self.reader.close)
+            stack.callback(self.tracker.close)
+            self.sidebar.sign_off.drafts.save()
 
     def open_model(self) -> OpenModel | None:
         return self.worklist.model

@@ -1,11 +1,12 @@
 """The open slide's name, and what the model says of it."""
 
 from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
 
 from slidelight.errors import ScaleError
 from slidelight.results.result import Result, Status, percent
+from slidelight_app.parts import ElidedLabel
 from slidelight_app.review.subject import Subject
 from slidelight_app.review.worklist import cause_of
 from slidelight_app.theme import colour
@@ -22,10 +23,9 @@ class PredictionPanel(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.name, self.headline = label(role="muted"), label(role="title", wrap=True)
-        self.name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.name, self.headline = ElidedLabel(role="heading"), label(role="title", wrap=True)
         self.explanation, self.notes = label(role="muted", wrap=True), label(role="warning", wrap=True)
-        self.bars, self._name = _Bars(), ""
+        self.bars = _Bars()
         self.model_button = button("Open a model…", self.model_wanted.emit, icon_name="model")
         self.scale_button = button("Enter the scale…", self.scale_wanted.emit, icon_name="ruler")
         self.analyse_button = button("Analyse", self.analysis_wanted.emit, icon_name="play")
@@ -36,9 +36,7 @@ class PredictionPanel(QWidget):
     def present(self, subject: Subject | None) -> None:
         result = subject.result if subject else None
         headline, explanation = _state(subject) if subject else ("No slide", "")
-        self._name = subject.source.name if subject else ""
-        self._fit_name()
-        self.name.setToolTip(plain_tip(str(subject.source.path)) if subject else "")
+        self.name.setText(subject.source.name if subject else "")
         notes = "\n".join(result.notes) if result else ""
         for widget, text in ((self.headline, headline), (self.explanation, explanation), (self.notes, notes)):
             widget.setText(text)
@@ -52,13 +50,6 @@ class PredictionPanel(QWidget):
         self.analyse_button.setVisible(
             subject is not None and not lacks_scale and bool(subject.is_stopped or subject.error or subject.unreadable)
         )
-
-    def resizeEvent(self, _: QResizeEvent) -> None:
-        self._fit_name()
-
-    def _fit_name(self) -> None:
-        room = self.width() - 2 * MARGIN
-        self.name.setText(self.fontMetrics().elidedText(self._name, Qt.TextElideMode.ElideMiddle, room))
 
 
 def _state(subject: Subject) -> tuple[str, str]:

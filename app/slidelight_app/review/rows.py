@@ -6,8 +6,6 @@ from dataclasses import dataclass
 
 from PySide6.QtCore import (
     QAbstractItemModel,
-    QModelIndex,
-    QPersistentModelIndex,
     QRect,
     QRectF,
     QSize,
@@ -18,9 +16,8 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QFont, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
+from slidelight_app.parts import Index, paint_placeholder
 from slidelight_app.theme import colour
-
-Index = QModelIndex | QPersistentModelIndex
 
 PAD = 6
 
@@ -71,10 +68,7 @@ class RowList(QListView):
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
         if not self.model().rowCount():
-            with QPainter(self.viewport()) as painter:
-                painter.setPen(colour("muted"))
-                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-                painter.drawText(self.viewport().rect().adjusted(16, 0, -16, 0), flags, self.empty_text)
+            paint_placeholder(self.viewport(), self.empty_text)
 
 
 class _RowPainter(QStyledItemDelegate):

@@ -26,6 +26,12 @@ class OpenModel:
     def name(self) -> str:
         return self.path.stem
 
+    @property
+    def summary(self) -> str:
+        card = self.model.card
+        figure = f", AUC {card.validation.auc:.2f} on {card.validation.slides:,} slides" if card.validation else ""
+        return " / ".join(card.classes) + figure
+
 
 @dataclass(frozen=True)
 class ShownSlide:

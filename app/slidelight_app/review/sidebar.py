@@ -1,14 +1,14 @@
 """The column beside the slide: prediction, tabs and sign-off."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QPlainTextEdit, QScrollArea, QTabWidget, QWidget
+from PySide6.QtWidgets import QFrame, QPlainTextEdit, QTabWidget
 
 from slidelight.reviews.review import Review
+from slidelight_app.parts import scrolling
+from slidelight_app.pictures import Pictures
 from slidelight_app.review.desk import Desk
 from slidelight_app.review.gallery import Gallery
 from slidelight_app.review.outlines_panel import OutlinesPanel
 from slidelight_app.review.overlay_panel import OverlayPanel
-from slidelight_app.review.pictures import Pictures
 from slidelight_app.review.prediction_panel import PredictionPanel
 from slidelight_app.review.sign_off import SignOff
 from slidelight_app.review.subject import Subject
@@ -31,7 +31,7 @@ class Sidebar(QFrame):
         self.tabs = QTabWidget(usesScrollButtons=False)
         self.tabs.setAccessibleName("Details")
         self.tabs.addTab(self.gallery, "Regions")
-        self.tabs.addTab(_scrolling(self.display), "Display")
+        self.tabs.addTab(scrolling(frame(column(self.display), "panel")), "Display")
         self.tabs.addTab(self.outlines, "Outlines")
         self.tabs.addTab(self.history, "History")
         layout = column(self.prediction, self.tabs, frame(None, "rule"), self.sign_off, gap=0)
@@ -66,13 +66,3 @@ def _entry_text(review: Review) -> str:
         f"“{review.comment}”" if review.comment else "",
     )
     return "\n".join(filter(None, lines))
-
-
-def _scrolling(widget: QWidget) -> QScrollArea:
-    area = QScrollArea(widgetResizable=True)
-    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    area.setWidget(widget)
-    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    widget.setAutoFillBackground(False)
-    area.viewport().setAutoFillBackground(False)
-    return area

@@ -11,6 +11,7 @@ from slidelight.results.regions import SuspiciousRegion
 from slidelight.reviews.review import Decision, Review
 from slidelight_app.dialogs import ask_text
 from slidelight_app.review.desk import Desk
+from slidelight_app.review.drafts import Author, Drafts
 from slidelight_app.review.subject import Subject
 from slidelight_app.review.tracker import Tracker
 from slidelight_app.widgets import MARGIN, action, button, column, label, plain_caption, row
@@ -32,7 +33,7 @@ class SignOff(QWidget):
         self._desk, self._tracker = desk, tracker
         self._subject: Subject | None = None
         self._regions: list[SuspiciousRegion] = []
-        self._drafts: dict[tuple[str | None, str], str] = {}
+        self.drafts = Drafts()
         self._last_prediction: str | None = None
         self._queried: tuple[Subject, str] | None = None
         """A call that waits for the reviewer to confirm it."""
@@ -41,6 +42,7 @@ class SignOff(QWidget):
         self.query = label(role="warning", wrap=True)
         self.comment = QLineEdit(placeholderText="Comment (C)")
         self.comment.setAccessibleName("Comment")
+        self.comment.setToolTip("Kept as a draft until you sign off, and then with your decision")
         self.comment.textEdited.connect(self._keep_draft)
         self.comment.editingFinished.connect(self._save_comment)
         self.comment.returnPressed.connect(self.commented)
@@ -60,7 +62,8 @@ class SignOff(QWidget):
             self._queried = None
             self._settling.start()
         self._last_prediction = self._prediction
-        text = self._drafts.get(self._author, review.comment if (review := self._own_review()) else "")
+        draft = self.drafts.get(self._author) if self._author else None
+        text = draft if draft is not None else review.comment if (review := self._own_review()) else ""
         if text != self.comment.text():
             self.comment.setText(text)
         self._refresh()
@@ -123,9 +126,9 @@ class SignOff(QWidget):
             self._record(Decision.DEFERRED, None)
 
     @property
-    def _author(self) -> tuple[str | None, str]:
-        """Whose draft the comment is: one reviewer's, on one slide."""
-        return self._subject.fingerprint if self._subject else None, self._desk.reviewer
+    def _author(self) -> Author | None:
+        fingerprint = self._subject.fingerprint if self._subject else None
+        return Author(fingerprint, self._desk.reviewer) if fingerprint else None
 
     @property
     def _classes(self) -> tuple[str, ...]:
@@ -143,16 +146,16 @@ class SignOff(QWidget):
         return not all(seen) if name == result.negative else not any(seen)
 
     def _record(self, decision: Decision, name: str | None) -> None:
-        subject, desk, comment = self._subject, self._desk, self.comment.text().strip()
+        subject, author, desk, comment = self._subject, self._author, self._desk, self.comment.text().strip()
         assert subject is not None
-        assert subject.fingerprint is not None
+        assert author is not None
         if not desk.reviewer:
             self.ask_reviewer()
         if not desk.reviewer or subject is not self._subject:
             return
         model = subject.model if subject.result else None
         review = Review(
-            slide_fingerprint=subject.fingerprint,
+            slide_fingerprint=author.fingerprint,
             decision=decision,
             label=name,
             reviewer=desk.reviewer,
@@ -168,7 +171,7 @@ class SignOff(QWidget):
         self._queried = None
         desk.record(review)
         self._settling.start()
-        self._drafts.pop(self._author, None)
+        self.drafts.discard(author)
         stays = review.blinded and name is not None  # The model's opinion now appears on this slide.
         self.saved.emit(f"{subject.source.name} · {review.summary}" + " · U opens the next slide" * stays)
         if not stays:
@@ -179,12 +182,14 @@ class SignOff(QWidget):
         return review if review and review.reviewer == self._desk.reviewer else None
 
     def _keep_draft(self, text: str) -> None:
-        self._drafts[self._author] = text
+        if self._author is not None:
+            self.drafts.keep(self._author, text)
 
     def _save_comment(self) -> None:
         """On a slide that is decided already, a new comment joins the history at once."""
         if (review := self._own_review()) and review.comment != (text := self.comment.text().strip()):
             self._desk.record(replace(review, comment=text, time=datetime.now(UTC)))
+            self.drafts.discard(Author(review.slide_fingerprint, review.reviewer))
 
     def _refresh(self) -> None:
         subject = self._subject

@@ -12,9 +12,9 @@ from slidelight.errors import FileError, SlidelightError, UsageError
 from slidelight.workflows.reviewing import Listing, list_step
 from slidelight_app.jobs.job import on_slide
 from slidelight_app.jobs.queue import Jobs, Lane
+from slidelight_app.parts import Index
 from slidelight_app.review.desk import Desk
 from slidelight_app.review.entries import Arrangement, Case, Entry, Line
-from slidelight_app.review.rows import Index
 from slidelight_app.review.shown import ListedSlide, OpenModel
 from slidelight_app.review.wording import case_text, prediction_text, review_text
 from slidelight_app.widgets import plain_tip
@@ -55,7 +55,7 @@ class Worklist(QAbstractListModel):
                 if source.name in names:
                     source = replace(source, name=f"{source.path.parent.name}/{source.path.name}")
                 if source.name in names:
-                    source = replace(source, name=source.path.relative_to(source.path.anchor).as_posix())
+                    source = replace(source, name=source.path.as_posix().replace(":", "").lstrip("/"))
                 names.add(source.name)
                 self.entries[source.path] = Entry(source)
             entries.append(entry := self.entries[source.path])

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QActionGroup
-from PySide6.QtWidgets import QFrame, QLineEdit, QMenu, QToolButton
+from PySide6.QtWidgets import QFrame, QLineEdit, QMenu
 
 from slidelight.time_left import duration_text
+from slidelight_app.parts import menu_button
+from slidelight_app.pictures import Pictures
 from slidelight_app.review.analyser import Analyser
 from slidelight_app.review.entries import FILTERS, GROUPINGS, SORTS, Arrangement, Case, Entry
-from slidelight_app.review.pictures import Pictures
 from slidelight_app.review.rows import Row, RowList
 from slidelight_app.review.wording import case_text, review_text
 from slidelight_app.review.worklist import Worklist
@@ -36,9 +37,7 @@ class WorklistPanel(QFrame):
         self.search.returnPressed.connect(self._open_first)
         self.menu = QMenu(self)
         self.menu.aboutToShow.connect(self._fill_menu)
-        arrange = tool_button(action(self, "Filter, sort and group", lambda: None, icon_name="filter"))
-        arrange.setMenu(self.menu)
-        arrange.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        arrange = menu_button(self.menu, "Filter, sort and group", "filter")
         self.rows = RowList("Worklist", worklist, self._describe)
         self.rows.chosen.connect(self._open_row)
         self.rows.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)

@@ -12,10 +12,10 @@ from slidelight.cohorts.check import Check
 from slidelight.cohorts.draft import Draft
 from slidelight.cohorts.problems import Severity, counted
 from slidelight_app.dialogs import ask_text
-from slidelight_app.review.pictures import Pictures
+from slidelight_app.parts import ElidedLabel, menu_button
+from slidelight_app.pictures import Pictures
 from slidelight_app.theme import colour
 from slidelight_app.train.gallery import Exhibit, Gallery
-from slidelight_app.train.parts import ElidedLabel, menu_button
 from slidelight_app.widgets import GAP, MARGIN, column, frame, label, plain_caption, row
 
 CARD_WIDTH = 146

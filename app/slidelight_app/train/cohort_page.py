@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFileDialog, QMenu, QProgressBar, QStackedWidget, QWidget
+from PySide6.QtWidgets import QMenu, QProgressBar, QStackedWidget, QWidget
 
 from slidelight.bags.sources import Source
 from slidelight.cohorts.cohort import Cohort
@@ -11,15 +11,16 @@ from slidelight.cohorts.columns import AmbiguousTableError
 from slidelight.cohorts.labelling import Labelling
 from slidelight.cohorts.problems import counted, listed
 from slidelight.cohorts.sheets import TABLE_SUFFIXES
+from slidelight_app import choosers
 from slidelight_app.dialogs import ask_scale
 from slidelight_app.jobs.bar import STEPS
 from slidelight_app.jobs.queue import Jobs
-from slidelight_app.review.pictures import Pictures
+from slidelight_app.parts import PAGE_MARGIN, ElidedLabel, Fold, menu_button, scrolling
+from slidelight_app.pictures import Pictures
 from slidelight_app.train.classes import ClassBoard
 from slidelight_app.train.columns_form import ColumnsForm
 from slidelight_app.train.findings import Findings
 from slidelight_app.train.invitation import Invitation
-from slidelight_app.train.parts import PAGE_MARGIN, ElidedLabel, Fold, menu_button, scrolling
 from slidelight_app.train.preparation import Preparation
 from slidelight_app.widgets import GAP, MARGIN, button, column, frame, label, row
 
@@ -138,15 +139,10 @@ class CohortPage(QWidget):
         self._menu.addAction("Save these labels as a table…", self._save_labels).setEnabled(bool(state.draft))
 
     def _choose_folder(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Choose a folder of slides"):
-            self.open(Path(folder))
+        choosers.open_folder(self, "Choose a folder of slides", self.open)
 
     def _choose_table(self) -> None:
-        kinds = f"Tables ({' '.join(f'*{suffix}' for suffix in TABLE_SUFFIXES)})"
-        if table := QFileDialog.getOpenFileName(
-            self, "Choose a label table", str(self.preparation.folder or ""), kinds
-        )[0]:
-            self.open(Path(table))
+        choosers.open_file(self, "Choose a label table", "Tables", TABLE_SUFFIXES, self.open)
 
     def _use_table_s_folder(self) -> None:
         if table := self.preparation.labelling.table:
@@ -154,9 +150,13 @@ class CohortPage(QWidget):
 
     def _save_labels(self) -> None:
         draft = self.preparation.draft
-        if draft and (name := QFileDialog.getSaveFileName(self, "Save the labels", "labels.csv", "CSV (*.csv)")[0]):
-            job = self._jobs.submit("Saving the labels", lambda *_: draft.save(Path(name)))
-            job.succeeded.connect(lambda: self._jobs.announced.emit(f"Saved {Path(name).name}"))
+        assert draft is not None
+
+        def save(out: Path) -> None:
+            job = self._jobs.submit("Saving the labels", lambda *_: draft.save(out))
+            job.succeeded.connect(lambda: self._jobs.announced.emit(f"Saved {out}"))
+
+        choosers.save_file(self, "CSV table", "labels", ".csv", save)
 
     def _ask_scale(self, sources: list[Source]) -> None:
         cause = "the file states no credible scale" if len(sources) == 1 else "one scale will be given to them all"

@@ -15,8 +15,9 @@ from slidelight.evaluation.figures import HEADLINES
 from slidelight.mil.methods import METHODS
 from slidelight.training.settings import PRESETS
 from slidelight.workflows.comparing import Comparison, Grid
+from slidelight_app.dialogs import ask
+from slidelight_app.parts import TextTable
 from slidelight_app.train.figures import figure_cells
-from slidelight_app.train.parts import TextTable, ask
 from slidelight_app.train.result_page import ResultPage
 from slidelight_app.widgets import GAP, MARGIN, button, column, frame, label, plain_caption, plain_tip, row
 

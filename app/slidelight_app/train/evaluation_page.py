@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog
-
 from slidelight.evaluation.outside import Evaluation
 from slidelight.evaluation.report import figure_sets
 from slidelight.workflows.evaluating import report_step
 from slidelight.workflows.library import Entry, unused
+from slidelight_app import choosers
 from slidelight_app.jobs.queue import Jobs
-from slidelight_app.review.pictures import Pictures
+from slidelight_app.pictures import Pictures
 from slidelight_app.train.figures import FiguresPanel
 from slidelight_app.train.findings import without_root
 from slidelight_app.train.model_page import described
@@ -34,10 +33,12 @@ class EvaluationPage(ResultPage):
             self.figures.show_figures(evaluation.metrics, figure_sets(evaluation), evaluation.slides)
 
     def _save(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Choose where to put the report's folder"):
-            out = unused(Path(folder), f"{self._entry.name} evaluation")
-            arguments = self._evaluation, self._entry.card.classes, out
-            job = self._jobs.submit(
-                "Saving the report", lambda runner, progress: runner.call(report_step, progress, *arguments)
-            )
-            job.succeeded.connect(lambda: self._jobs.announced.emit(f"Saved the report in {out}"))
+        choosers.save_folder(self, "Choose where to put the report's folder", self._save_in)
+
+    def _save_in(self, folder: Path) -> None:
+        out = unused(folder, f"{self._entry.name} evaluation")
+        arguments = self._evaluation, self._entry.card.classes, out
+        job = self._jobs.submit(
+            "Saving the report", lambda runner, report: runner.call(report_step, report, *arguments)
+        )
+        job.succeeded.connect(lambda: self._jobs.announced.emit(f"Saved the report in {out}"))

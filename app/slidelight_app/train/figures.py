@@ -10,11 +10,11 @@ from slidelight.bags.sources import Source
 from slidelight.evaluation.figures import HEADLINES, Figures, Metrics
 from slidelight.evaluation.scored import ScoredSlide, worst_mistakes
 from slidelight.results.result import Status, percent
-from slidelight_app.review.pictures import Pictures
+from slidelight_app.parts import ElidedLabel, TextTable, card
+from slidelight_app.pictures import Pictures
 from slidelight_app.train.charts import Chart, draw_calibration, draw_roc, key_text
 from slidelight_app.train.confusion import ConfusionMatrix
 from slidelight_app.train.gallery import Exhibit, Gallery
-from slidelight_app.train.parts import ElidedLabel, TextTable, card
 from slidelight_app.widgets import GAP, MARGIN, column, frame, label, plain_caption, plain_tip, row
 
 MEANINGS = {

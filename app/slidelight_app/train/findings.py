@@ -10,7 +10,7 @@ from slidelight.cohorts.check import Check
 from slidelight.cohorts.problems import Severity, counted, listed
 from slidelight.errors import ScaleError
 from slidelight.slides.formats import slide_name
-from slidelight_app.train.parts import empty
+from slidelight_app.parts import empty
 from slidelight_app.widgets import button, column, label
 
 FAILURES_SHOWN = 3
@@ -59,5 +59,7 @@ class Findings(QWidget):
 def without_root(message: str, root: Path) -> str:
     """The page already says which folder this is."""
     if message.startswith(prefix := f"{root}: "):
-        message = message[len(prefix)].upper() + message[len(prefix) + 1 :]
+        message = message.removeprefix(prefix)
+        if message.partition(" ")[0].isalpha():  # A slide's name keeps its case.
+            message = message[0].upper() + message[1:]
     return message.replace(f"{root}{os.sep}", "")

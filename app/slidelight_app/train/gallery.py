@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRect, QRectF, QSize, Qt
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from slidelight.bags.sources import Source
-from slidelight_app.review.pictures import Pictures
+from slidelight_app.parts import Index, paint_placeholder
+from slidelight_app.pictures import Pictures
 from slidelight_app.theme import colour, icon
-from slidelight_app.widgets import MARGIN, plain_tip
-
-Index = QModelIndex | QPersistentModelIndex
+from slidelight_app.widgets import plain_tip
 
 PICTURE = QSize(104, 72)
 NARROWEST, PADDING = 88, 5
@@ -86,10 +85,7 @@ class Gallery(QListView):
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
         if not self.exhibits:
-            with QPainter(self.viewport()) as painter:
-                painter.setPen(colour("muted"))
-                area = self.viewport().rect().adjusted(MARGIN, 0, -MARGIN, 0)
-                painter.drawText(area, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self.placeholder)
+            paint_placeholder(self.viewport(), self.placeholder)
 
 
 class _Exhibits(QAbstractListModel):

@@ -7,11 +7,12 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QLabel
 
 from slidelight.cohorts.columns import AmbiguousTableError
+from slidelight.errors import CohortError
+from slidelight_app.parts import empty
 from slidelight_app.theme import icon
 from slidelight_app.train.findings import without_root
-from slidelight_app.train.parts import empty
 from slidelight_app.train.preparation import Preparation
-from slidelight_app.widgets import MARGIN, button, column, label, row
+from slidelight_app.widgets import MARGIN, button, column, label, row, set_role
 
 MOST_ANSWERS = 4
 Choose = Callable[[], object]
@@ -28,7 +29,7 @@ class Invitation(QFrame):
         self._picture, self.headline, self.detail = QLabel(), label(role="title", wrap=True), label(wrap=True)
         self.beside_button = button("Look beside the table", use_table_s_folder, tip="Search the table's own folder")
         self._buttons = (
-            button("Choose a folder…", choose_folder, primary=True),
+            button("Choose a folder…", choose_folder),
             button("Choose a label table…", choose_table),
         )
         self._answers = row()
@@ -48,11 +49,14 @@ class Invitation(QFrame):
     def show_state(self, state: Preparation) -> None:
         table, error = state.labelling.table, state.error
         doubt = error if isinstance(error, AmbiguousTableError) else None
+        needs_labels = isinstance(error, CohortError) and not table
         if doubt and table:
             question = (
                 "Which sheet has the labels?" if doubt.role == "sheet" else f"Which column holds the {doubt.role}s?"
             )
             texts = question, without_root(doubt.message, table)
+        elif needs_labels and state.folder:
+            texts = "Where are the labels?", without_root(str(error), state.folder)
         elif error:
             texts = "These cannot be used yet", str(error)
         elif state.folder:
@@ -63,12 +67,13 @@ class Invitation(QFrame):
             texts = "Drop a folder of labelled slides", self._advice
         self.headline.setText(texts[0])
         self.detail.setText(texts[1])
-        self._picture.setPixmap(icon("warning" if error else "folder").pixmap(56, 56))
+        self._picture.setPixmap(icon("warning" if error and not needs_labels else "folder").pixmap(56, 56))
         self.beside_button.setVisible(
             bool(table and not doubt and state.folder != table.parent and (not state.folder or error))
         )
-        for chooser in self._buttons:
+        for chooser, is_next in zip(self._buttons, (not needs_labels, needs_labels), strict=True):
             chooser.setVisible(not doubt)
+            set_role(chooser, "primary" if is_next else "")
         empty(self._answers)
         if doubt:
             for name in doubt.candidates[:MOST_ANSWERS]:

@@ -13,9 +13,9 @@ from slidelight.models.model import ModelCard, Validation
 from slidelight.results.result import SYNTHETIC
 from slidelight.workflows.library import Entry, Record
 from slidelight.workflows.recalibrating import STALE_FIGURES
-from slidelight_app.review.pictures import Pictures
+from slidelight_app.parts import menu_button
+from slidelight_app.pictures import Pictures
 from slidelight_app.train.figures import FiguresPanel
-from slidelight_app.train.parts import menu_button
 from slidelight_app.train.result_page import ResultPage
 from slidelight_app.widgets import button
 
@@ -46,7 +46,9 @@ class ModelPage(ResultPage):
         recalibrate = button(
             "Recalibrate…", partial(self.asked.emit, "recalibrate"), tip="Adapt the model to your laboratory"
         )
-        self.use_button = button("Use this model", partial(self.asked.emit, "use"), primary=True)
+        self.use_button = button(
+            "Review with it", partial(self.asked.emit, "use"), primary=True, tip="Apply the model to your slides"
+        )
         for widget in (self.evaluate_button, recalibrate, self.use_button, menu_button(menu, "More")):
             self.buttons.addWidget(widget)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from PySide6.QtWidgets import QWidget
 
 from slidelight.cohorts.problems import counted
-from slidelight_app.train.parts import PAGE_MARGIN, ElidedLabel, Fold, scrolling
+from slidelight_app.parts import PAGE_MARGIN, ElidedLabel, Fold, scrolling
 from slidelight_app.widgets import GAP, MARGIN, column, frame, label, row
 
 WARNINGS_SHOWN = 20

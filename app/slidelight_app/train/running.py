@@ -7,10 +7,10 @@ from slidelight.training.records import Epoch
 from slidelight.workflows.batch import Outcome
 from slidelight_app.jobs.bar import JobFollower
 from slidelight_app.jobs.job import Job
-from slidelight_app.review.pictures import Pictures
+from slidelight_app.parts import PAGE_MARGIN, ElidedLabel, card
+from slidelight_app.pictures import Pictures
 from slidelight_app.train.charts import LiveChart, key_text
 from slidelight_app.train.gallery import Exhibit, Gallery
-from slidelight_app.train.parts import PAGE_MARGIN, ElidedLabel, card
 from slidelight_app.widgets import GAP, MARGIN, button, column, frame, label, row
 
 RECENT_SLIDES = 60

@@ -16,11 +16,12 @@ from slidelight.time_left import duration_text
 from slidelight.training.settings import Settings
 from slidelight.workflows.encoders import resolve_encoder
 from slidelight.workflows.estimating import TimeEstimate, estimate_step, provisional_recipe
+from slidelight_app.fields import Choice
 from slidelight_app.jobs.queue import Jobs, Lane
-from slidelight_app.review.pictures import Pictures
+from slidelight_app.parts import Fold
+from slidelight_app.pictures import Pictures
 from slidelight_app.train.cohort_page import CohortPage
 from slidelight_app.train.latest import Latest
-from slidelight_app.train.parts import Fold, choice, fill_choice
 from slidelight_app.train.preparation import Preparation
 from slidelight_app.train.settings_form import SettingsForm
 from slidelight_app.widgets import GAP, button, column, label, plain_tip
@@ -53,7 +54,8 @@ class SetUpPage(CohortPage):
 
     def __init__(self, jobs: Jobs, pictures: Pictures) -> None:
         super().__init__(jobs, pictures, Preparation(jobs), verb="Train", title="New model", advice=ADVICE)
-        self.negative, self.name = choice("Negative class", self._choose_negative), QLineEdit()
+        self.negative, self.name = Choice[str | None]({}, "Class with nothing to find"), QLineEdit()
+        self.negative.activated.connect(self._choose_negative)
         self.negative.setToolTip(
             plain_tip("Sensitivity, suspicious regions and heatmaps look for all the other classes.")
         )
@@ -95,15 +97,15 @@ class SetUpPage(CohortPage):
         self.estimate_again()
         self.compare_button.setEnabled(self.start_button.isEnabled())
         if draft is not None:
-            options = [(name, name) for name in draft.classes]
-            fill_choice(self.negative, [*options, ("None: each class is a subtype", None)], draft.negative)
+            self.negative.offer({name: name or "None: each class is a subtype" for name in (*draft.classes, None)})
+            self.negative.choose(draft.negative)
             self.name.setPlaceholderText(draft.original.path.absolute().name)
             sites = {member.site for member in draft.original.members}
             self.settings.by_site.setEnabled(len(sites) > 1 and None not in sites)
 
     def _choose_negative(self) -> None:
         if self.preparation.draft is not None:
-            self.preparation.edit(replace(self.preparation.draft, negative=self.negative.currentData()))
+            self.preparation.edit(replace(self.preparation.draft, negative=self.negative.value))
 
     def _choose_recipe(self) -> None:
         encoder, tiles = self.settings.encoder.encoder_id(), self.settings.tiles()

@@ -11,8 +11,8 @@ from slidelight.tiling.spec import TileSpec
 from slidelight.training.settings import PRESETS, Settings
 from slidelight.workflows.library import curves_folder
 from slidelight_app.encoders.choice import EncoderChoice
+from slidelight_app.fields import Choice, form, real, whole
 from slidelight_app.jobs.queue import Jobs
-from slidelight_app.train.parts import choice, fill_choice, form, real, whole
 from slidelight_app.widgets import plain_tip
 
 AUTOMATIC = "Automatic"
@@ -29,8 +29,10 @@ class SettingsForm(QWidget):
         self.mpp, self.side = real(0.1, 64, 2, 0.25, " µm per pixel"), whole(32, 1024, " px", step=32)
         self.mpp.setValue(TileSpec().mpp)
         self.side.setValue(TileSpec().side_px)
-        self.preset, self.method = choice("Settings from", self._show_preset), choice("Method", lambda: None)
-        fill_choice(self.preset, [(preset.title, name) for name, preset in PRESETS.items()], "default")
+        self.preset = Choice({name: preset.title for name, preset in PRESETS.items()})
+        self.preset.choose("default")
+        self.preset.activated.connect(self._show_preset)
+        self.method = Choice({name: method.title for name, method in METHODS.items()})
         self.folds, self.epochs, self.patience = (
             whole(2, 20),
             whole(0, 1000, zero=AUTOMATIC),
@@ -46,7 +48,7 @@ class SettingsForm(QWidget):
         )
         rows = [
             ("Encoder", self.encoder, "The network that turns each tile into numbers."),
-            ("Tile scale", self.mpp, "0.5 is about 20x."),
+            ("Tile scale", self.mpp, "0.5 is about 20×."),
             ("Tile side", self.side, ""),
             ("Settings from", self.preset, "Slidelight's own settings, or a paper's."),
             ("Method", self.method, "How a slide's tiles are combined into one prediction."),
@@ -77,8 +79,8 @@ class SettingsForm(QWidget):
 
     def settings(self) -> Settings:
         return replace(
-            PRESETS[self.preset.currentData()].settings,
-            method=self.method.currentData(),
+            PRESETS[self.preset.value].settings,
+            method=self.method.value,
             context_mpp=self.context.value() or None,
             folds=self.folds.value(),
             epochs=self.epochs.value() or None,
@@ -98,8 +100,8 @@ class SettingsForm(QWidget):
             self.side.setValue(entry.tiles.side_px)
 
     def _show_preset(self) -> None:
-        settings = PRESETS[self.preset.currentData()].settings
-        fill_choice(self.method, [(method.title, name) for name, method in METHODS.items()], settings.method)
+        settings = PRESETS[self.preset.value].settings
+        self.method.choose(settings.method)
         self.context.setValue(settings.context_mpp or 0)
         self.folds.setValue(settings.folds)
         self.epochs.setValue(settings.epochs or 0)

@@ -4,20 +4,19 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QFileDialog, QRadioButton, QWidget
+from PySide6.QtWidgets import QRadioButton, QWidget
 
 from slidelight.errors import FileError
 from slidelight.models.file import MODEL_SUFFIX, load_model
 from slidelight.workflows import library
 from slidelight.workflows.library import Entry
 from slidelight.workflows.recalibrating import set_operating_point
-from slidelight_app.dialogs import ask_text
+from slidelight_app import choosers
+from slidelight_app.dialogs import ask, ask_text
+from slidelight_app.fields import whole
 from slidelight_app.jobs.job import Job
 from slidelight_app.jobs.queue import Jobs, Lane
-from slidelight_app.train.parts import ask, whole
 from slidelight_app.widgets import label, row
-
-MODEL_FILES = f"Slidelight models (*{MODEL_SUFFIX})"
 
 
 class Shelf(QObject):
@@ -48,15 +47,14 @@ class Shelf(QObject):
         self.refresh(lambda: library.add_model(path, name))
 
     def choose_to_add(self) -> None:
-        if name := QFileDialog.getOpenFileName(self._window, "Add a model", "", MODEL_FILES)[0]:
-            self.add(Path(name))
+        choosers.open_file(self._window, "Add a model", "Slidelight models", [MODEL_SUFFIX], self.add)
 
     def save(self, entry: Entry) -> None:
-        if name := QFileDialog.getSaveFileName(self._window, "Save a copy", entry.path.name, MODEL_FILES)[0]:
-            job = self._jobs.submit("Saving the model", lambda *_: library.copy_model(entry.path, Path(name)))
-            job.succeeded.connect(
-                lambda: self._jobs.announced.emit(f"Saved {Path(name).name}. It names no slide or patient.")
-            )
+        def copy(out: Path) -> None:
+            job = self._jobs.submit("Saving the model", lambda *_: library.copy_model(entry.path, out))
+            job.succeeded.connect(lambda: self._jobs.announced.emit(f"Saved {out.name}. It names no slide or patient."))
+
+        choosers.save_file(self._window, "Slidelight model", entry.name, MODEL_SUFFIX, copy)
 
     def rename(self, entry: Entry) -> None:
         name = ask_text(self._window, "Rename", "Name of the model", entry.name)

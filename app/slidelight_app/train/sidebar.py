@@ -7,8 +7,8 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from slidelight.workflows.library import Entry
+from slidelight_app.parts import Index
 from slidelight_app.theme import colour, icon
-from slidelight_app.train.gallery import Index
 from slidelight_app.widgets import GAP, MARGIN, button, column, label, plain_caption, plain_tip
 
 WIDTH = 224

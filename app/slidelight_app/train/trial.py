@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog
-
 from slidelight.workflows.library import Entry
+from slidelight_app import choosers
 from slidelight_app.jobs.queue import Jobs
-from slidelight_app.review.pictures import Pictures
+from slidelight_app.pictures import Pictures
 from slidelight_app.train.cohort_page import CohortPage
 from slidelight_app.train.preparation import Preparation
 from slidelight_app.widgets import GAP, button, column, label
@@ -34,6 +33,9 @@ class TrialPage(CohortPage):
 
     def _choose_outlines(self) -> None:
         """Cancelling the dialog takes an earlier choice back."""
-        name = QFileDialog.getExistingDirectory(self, "Choose a folder of outlines, each named after its slide")
-        self.annotations = Path(name) if name else None
-        self._outlines.setText(f"They will be scored against {Path(name).name}." if name else NO_OUTLINES)
+        self._use_outlines(None)
+        choosers.open_folder(self, "Choose a folder of outlines, each named after its slide", self._use_outlines)
+
+    def _use_outlines(self, folder: Path | None) -> None:
+        self.annotations = folder
+        self._outlines.setText(f"They will be scored against {folder.name}." if folder else NO_OUTLINES)

@@ -16,7 +16,7 @@ from slidelight.workflows.comparing import Comparison, Grid
 from slidelight.workflows.library import Entry, record_of
 from slidelight_app.jobs.job import Work
 from slidelight_app.jobs.queue import Jobs, Lane
-from slidelight_app.review.pictures import Pictures
+from slidelight_app.pictures import Pictures
 from slidelight_app.train import work
 from slidelight_app.train.comparison import ComparisonPage, ask_what_to_compare
 from slidelight_app.train.evaluation_page import EvaluationPage
@@ -31,7 +31,10 @@ from slidelight_app.widgets import row
 
 class TrainingView(QWidget):
     model_trained = Signal(object)
-    """With the path of a model that the window should now use."""
+    model_chosen = Signal(object)
+    """Each with the path of a model: one that is new, or one that the user wants to review with."""
+    model_moved = Signal(object, object)
+    """With a model's old and new paths."""
     slide_requested = Signal(object, object)
     """With the paths of a slide and of the model to show it with, or None to keep the window's."""
 
@@ -44,7 +47,6 @@ class TrainingView(QWidget):
         self.trial: TrialPage | None = None
         """The page on which slides are being chosen to test or recalibrate a model."""
         self._entry: Entry | None = None
-        self._in_use: Path | None = None
         self.sidebar = Sidebar(
             lambda: self._show(self.set_up), lambda: self._show(self.task), self._shelf.choose_to_add
         )
@@ -58,7 +60,7 @@ class TrainingView(QWidget):
         self.model_page.asked.connect(self._act)
         self.model_page.figures.opened.connect(lambda source: self._open(source, self._entry))
         self._shelf.listed.connect(self._list)
-        self._shelf.moved.connect(lambda old, new: self._use(new) if old == self._in_use else None)
+        self._shelf.moved.connect(self.model_moved)
         self._show(self.set_up)
 
     def open_cohort(self, path: Path) -> None:
@@ -68,8 +70,8 @@ class TrainingView(QWidget):
         page.open(path)
 
     def add_model(self, path: Path) -> None:
-        if all(entry.path != path for entry in self.sidebar.entries):
-            self._shelf.add(path)
+        """Show a model's figures, and keep it among the user's own."""
+        self._shelf.add(path)
 
     def showEvent(self, _: QShowEvent) -> None:
         self._shelf.refresh()
@@ -97,7 +99,7 @@ class TrainingView(QWidget):
     def _act(self, action: str) -> None:
         assert self._entry is not None
         actions: dict[str, Callable[[Entry], object]] = {
-            "use": lambda entry: self._use(entry.path),
+            "use": lambda entry: self.model_chosen.emit(entry.path),
             "evaluate": lambda entry: self._try(entry, TEST, self._evaluate),
             "recalibrate": lambda entry: self._try(entry, RECALIBRATE, self._recalibrate),
             "sensitivity": self._shelf.sensitivity,
@@ -106,11 +108,6 @@ class TrainingView(QWidget):
             "delete": self._shelf.delete,
         }
         actions[action](self._entry)
-
-    def _use(self, model: Path) -> None:
-        self._in_use = model
-        self.model_trained.emit(model)
-        self._jobs.announced.emit(f"Now using {model.stem}")
 
     def _open(self, source: Source, entry: Entry | None = None) -> None:
         if source.kind == "slide":
@@ -173,7 +170,7 @@ class TrainingView(QWidget):
             self._show_entry(entry)
         self._set_task(None)
         self._shelf.refresh()
-        self._use(entry.path)
+        self.model_trained.emit(entry.path)
 
     def _run(self, title: str, task: Work, then: Callable[[Any], None]) -> None:
         if isinstance(self.task, RunningPage):

@@ -41,7 +41,7 @@ class Canvas(QWidget):
         self.decorations: list[Decoration] = []
         self.hover: QPointF | None = None
         self.sheets: Sequence[Sheet] = ()
-        self.caption = self.message = ""
+        self.caption = self.hint = self.message = ""
         self.hides_overlays = False
         self.shows_map = self.fades = True
         self.has_image = False
@@ -145,9 +145,9 @@ class Canvas(QWidget):
                 painter.setPen(colour("muted"))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(QRectF(self.rect()).adjusted(40, 0, -40, 0), flags, self.message)
-            if self.caption:
-                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                hud.paint_chip(painter, QPointF(hud.EDGE, hud.EDGE), self.caption, 0.68 * self.width())
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for line, text in enumerate(filter(None, (self.caption, info and self.hint))):
+                hud.paint_notice(painter, self.camera, line, text)
 
     def _paint_slide(self, painter: QPainter, info: SlideInfo) -> None:
         assert self.slide is not None

@@ -35,6 +35,21 @@ def paint_chip(painter: QPainter, corner: QPointF, text: str, widest: float, rol
     painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
 
 
+def paint_notice(painter: QPainter, camera: Camera, line: int, text: str) -> None:
+    """Paint one of the lines at the top left, clear of the overview map."""
+    top = EDGE + line * (painter.fontMetrics().height() + 1.5 * PAD)
+    paint_chip(painter, QPointF(EDGE, top), text, max(camera.width - MAP_PX - 4 * EDGE, MAP_PX))
+
+
+def paint_cross(painter: QPainter, camera: Camera) -> None:
+    """Mark the centre of the view, and leave the very point clear."""
+    centre = QPointF(camera.width / 2, camera.height / 2)
+    for tone, width in (("black", 4), ("white", 2)):
+        painter.setPen(QPen(QColor(tone), width))
+        for arm in (QPointF(1, 0), QPointF(-1, 0), QPointF(0, 1), QPointF(0, -1)):
+            painter.drawLine(centre + arm * 6, centre + arm * 18)
+
+
 def paint_scale(painter: QPainter, camera: Camera, mpp: float | None) -> None:
     """Paint the magnification and a bar of a round length. A slide with no credible scale gets neither."""
     metrics = painter.fontMetrics()

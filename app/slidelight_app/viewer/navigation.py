@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt
-from PySide6.QtGui import QInputDevice, QKeyEvent, QMouseEvent, QNativeGestureEvent, QWheelEvent
+from PySide6.QtGui import QInputDevice, QKeyEvent, QMouseEvent, QNativeGestureEvent, QPainter, QWheelEvent
 
+from slidelight_app.viewer import hud
+from slidelight_app.viewer.camera import Camera
 from slidelight_app.viewer.canvas import Canvas
 from slidelight_app.viewer.tools import Pointer, Tool
 
@@ -13,7 +15,8 @@ ZOOM_PER_NOTCH = 1.3
 DEGREES_PER_NOTCH = 5
 CLICK_PX = 4
 ARROWS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
-STEP, HELD_STEP, FIELD_STEP = 0.25, 0.04, 0.9
+ENTER_KEYS = Qt.Key.Key_Return, Qt.Key.Key_Enter
+STEPS, AIMING_STEPS = (0.25, 0.04, 0.9), (0.02, 0.01, 0.1)
 """The share of the view that an arrow moves: pressed, held, and with Shift."""
 
 
@@ -24,8 +27,10 @@ class Navigation(QObject):
         self._drag = ""
         """Who has the pressed button: "pan", "map" or "tool"."""
         self._pressed_at = self._last = QPointF()
+        self._is_aiming = False
+        """The keyboard was used last, so the tool works at the centre of the view."""
         canvas.installEventFilter(self)
-        canvas.decorations.append(lambda painter, camera: self._tool.paint(painter, camera))
+        canvas.decorations.append(self._paint)
 
     def abandon(self) -> None:
         """End whatever is half drawn or half dragged."""
@@ -33,7 +38,7 @@ class Navigation(QObject):
 
     def use(self, tool: Tool) -> None:
         self.abandon()
-        self._tool = tool
+        self._tool, self._is_aiming, self._canvas.hint = tool, bool(tool.hint), tool.hint
         self._canvas.setCursor(tool.cursor)
         self._canvas.update()
 
@@ -58,6 +63,7 @@ class Navigation(QObject):
 
     def _mouse(self, event: QMouseEvent) -> None:
         canvas, at, kind = self._canvas, event.position(), event.type()
+        self._is_aiming = False
         pointer = Pointer(*canvas.camera.to_slide(at.x(), at.y()), 1 / canvas.camera.zoom)
         overview, is_left = canvas.overview_map(), event.button() == Qt.MouseButton.LeftButton
         on_map = overview is not None and overview.box.contains(at)
@@ -104,12 +110,28 @@ class Navigation(QObject):
 
     def _key(self, event: QKeyEvent) -> bool:
         canvas, key = self._canvas, Qt.Key(event.key())
+        if key not in ARROWS and key not in ENTER_KEYS:
+            return False
+        self._is_aiming = bool(self._tool.hint)
         if key in ARROWS:
-            whole = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
-            share = HELD_STEP if event.isAutoRepeat() else FIELD_STEP if whole else STEP
-            across, down = ARROWS[key]
-            camera = canvas.destination
+            step, held, shifted = AIMING_STEPS if self._is_aiming else STEPS
+            is_shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+            share = held if event.isAutoRepeat() else shifted if is_shifted else step
+            (across, down), camera = ARROWS[key], canvas.destination
             canvas.look(camera.panned(across * share * camera.width, down * share * camera.height), glide=True)
-            return True
+            if self._is_aiming and not self._drag:
+                self._tool.move(self._centre)
+        elif not event.isAutoRepeat():
+            self._tool.enter(self._centre)
         canvas.update()
-        return self._tool.key(key)
+        return True
+
+    @property
+    def _centre(self) -> Pointer:
+        camera = self._canvas.destination
+        return Pointer(camera.x, camera.y, 1 / camera.zoom)
+
+    def _paint(self, painter: QPainter, camera: Camera) -> None:
+        self._tool.paint(painter, camera)
+        if self._is_aiming:
+            hud.paint_cross(painter, camera)

@@ -65,7 +65,7 @@ class SketchPainter:
                 self._label(painter, camera, sketch.marks[index], selected=index == sketch.selected)
         if len(in_view) > MAX_DRAWN:
             text = f"The largest {MAX_DRAWN} of {len(in_view):,} outlines: zoom in for the rest"
-            hud.paint_chip(painter, QPointF(hud.EDGE, 4.5 * hud.EDGE), text, camera.width)
+            hud.paint_notice(painter, camera, 2, text)
 
     def _simplified(self, mark: Mark, octave: int) -> Lines:
         shape = mark.outline.shape

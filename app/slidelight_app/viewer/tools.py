@@ -1,4 +1,4 @@
-"""What the left mouse button does: choose and edit outlines, measure, draw, or pick a tile."""
+"""What the left mouse button and the Enter key do: choose and edit outlines, measure, draw, or pick a tile."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -30,6 +30,8 @@ class Tool:
     """Does nothing, so that a drag pans. A method that returns True has used the event."""
 
     cursor = Qt.CursorShape.ArrowCursor
+    hint = ""
+    """How to use it. A tool with a hint also gets a cross, for the keyboard to aim with."""
 
     def press(self, at: Pointer) -> bool:
         return False
@@ -46,8 +48,9 @@ class Tool:
     def double_click(self, at: Pointer) -> bool:
         return False
 
-    def key(self, key: Qt.Key) -> bool:
-        return False
+    def enter(self, at: Pointer) -> None:
+        """The Enter key, with the view's centre for the pointer."""
+        self.click(at)
 
     def abandon(self) -> None:
         pass
@@ -58,6 +61,7 @@ class Tool:
 
 class Pick(Tool):
     cursor = Qt.CursorShape.PointingHandCursor
+    hint = "Click a tile, or bring it under the cross with the arrow keys and press Enter"
 
     def __init__(self, on_pick: Callable[[float, float], object]) -> None:
         self._on_pick = on_pick
@@ -110,6 +114,7 @@ class Drawing(Tool):
     """Draws from a press to its release. A subclass says which shape the pointer's path makes."""
 
     cursor = Qt.CursorShape.CrossCursor
+    hint = "Drag, or press Enter at the start and at the end, moving with the arrow keys"
 
     def __init__(self, sketch: Sketch, mpp: Callable[[], float | None], on_done: Callable[[], object]) -> None:
         self._sketch, self._mpp, self._on_done = sketch, mpp, on_done
@@ -130,6 +135,9 @@ class Drawing(Tool):
     def release(self, at: Pointer) -> None:
         self.move(at)
         self._finish()
+
+    def enter(self, at: Pointer) -> None:
+        (self.release if self._points else self.press)(at)
 
     def abandon(self) -> None:
         self._points = []
@@ -170,7 +178,13 @@ class Freehand(Drawing):
 
 
 class Polygon(Drawing):
-    """Each click adds a corner. Enter, a double click or a click on the first corner closes it."""
+    """Each click adds a corner. Enter, a double click or a click on the first corner closes it.
+
+    In one that is begun with Enter, that key adds a corner, and closes the polygon when it is pressed there again.
+    """
+
+    hint = "Click each corner and press Enter, or press Enter at each corner and twice at the last"
+    _is_typed = False
 
     def shape(self) -> shapely.Geometry:
         return _enclosed(self._points)
@@ -180,6 +194,7 @@ class Polygon(Drawing):
 
     def click(self, at: Pointer) -> None:
         if not self._points:
+            self._is_typed = False
             super().press(at)
         elif len(self._points) > 3 and np.hypot(*np.subtract(self._points[0], at[:2])) <= REACH_PX * at.pixel:
             self._close()
@@ -190,11 +205,14 @@ class Polygon(Drawing):
         self._close()
         return True
 
-    def key(self, key: Qt.Key) -> bool:
-        if self._points and key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+    def enter(self, at: Pointer) -> None:
+        if not self._points:
+            self._is_typed = True
+            super().press(at)
+        elif self._is_typed and self._points[-2] != at[:2]:
+            self.click(at)
+        else:
             self._close()
-            return True
-        return False
 
     def _close(self) -> None:
         del self._points[-1:]  # The corner that follows the pointer.

@@ -3,7 +3,7 @@ import json
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPointF, Qt, QTimer
+from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QNativeGestureEvent, QPointingDevice
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
@@ -57,12 +57,12 @@ def test_a_batch_is_signed_off_by_keyboard_exported_as_labels_and_found_again(qt
         type_text("=a deposit, and no doubt")
         press("Return", "A", "A")  # The second is a slip of the finger.
         shown(qtbot, window, "S-100_B")
-        assert window.news.text() == "S-100_A · Agreed: tumor"
+        assert window.status.news.text() == "S-100_A · Agreed: tumor"
         assert review_history(page.subject.fingerprint) == ()
         press("D")
         shown(qtbot, window, "S-200_A")
         press("O")
-        assert "No other slide" in window.news.text()
+        assert "No other slide" in window.status.news.text()
 
         (agreed,), (deferred,), (overridden,) = (review_history(fingerprint(s)) for s in sorted(batch.iterdir()))
         assert (agreed.summary, deferred.summary, overridden.summary) == (
@@ -74,9 +74,9 @@ def test_a_batch_is_signed_off_by_keyboard_exported_as_labels_and_found_again(qt
         assert agreed.model_identity == page.open_model().model.identity
         assert agreed.seen_share > 0
 
-        QTimer.singleShot(0, lambda: type_path(qtbot, window, tmp_path / "labels.csv"))
         choose(menu_of(window, "Export"), "Reviews as labels")
-        wait(qtbot, lambda: window.news.text().startswith("Saved 2 labels"))
+        type_path(qtbot, window, tmp_path / "labels")
+        wait(qtbot, lambda: window.status.news.text().startswith("Saved 2 labels"))
         cohort = read_cohort(batch, Labelling(table=tmp_path / "labels.csv"))
         assert {member.source.name: member.label for member in cohort.members} == {
             "S-100_A": "tumor",

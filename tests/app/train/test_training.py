@@ -2,12 +2,13 @@ import shutil
 
 import pytest
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
+from PySide6.QtWidgets import QApplication, QLineEdit
 
 from slidelight.models.file import load_model
 from slidelight_app.train.comparison import ComparisonPage
 from slidelight_app.train.evaluation_page import EvaluationPage
 from support.cohorts import feature_cohort, feature_model, write_features
+from support.export_window import type_path
 from support.training_window import click_on, names, push, trigger, when_asked, words
 from support.window import LEFT, drop, wait
 
@@ -39,7 +40,7 @@ def test_one_button_trains_with_live_curves_and_a_slide_opens_in_the_viewer(
 
     card, figures = load_model(view.sidebar.entries[0].path).card, view.model_page.figures
     assert f"{card.validation.auc:.3f}" in words(view.model_page)
-    wait(qtbot, lambda: window.model_action.text() == "Drawn a b")
+    wait(qtbot, lambda: window.toolbar.model_button.text() == "Drawn a b")
     called = max(card.classes, key=lambda name: card.validation.metrics.slides.confusion[1][card.classes.index(name)])
     QTest.mouseClick(figures.confusion, LEFT, pos=figures.confusion.area_of("tumor", called).center().toPoint())
     chosen = figures.mistakes.exhibits[0].source
@@ -63,9 +64,7 @@ def test_cancelling_returns_to_the_cohort_and_keeps_no_model(qtbot, window, view
     assert not list(home.rglob("*.slidelight"))
 
 
-def test_a_model_is_tested_recalibrated_and_set_for_a_sensitivity(
-    qtbot, window, view, checked, model_file, tmp_path, monkeypatch
-):
+def test_a_model_is_tested_recalibrated_and_set_for_a_sensitivity(qtbot, window, view, checked, model_file, tmp_path):
     folder = feature_cohort(tmp_path / "lab", 6, ("normal", "cancer"))
     write_features(folder / "normal" / "mislabelled.h5", shift=3)
     shutil.copy(model_file.parent / "seen" / "normal" / "normal_0.h5", folder / "normal" / "old.h5")
@@ -85,8 +84,8 @@ def test_a_model_is_tested_recalibrated_and_set_for_a_sensitivity(
     wait(qtbot, lambda: isinstance(view.task, EvaluationPage))
     assert names(view.task.figures.mistakes)[0] == "mislabelled"
     assert "Of 14 slides" in words(view.task)
-    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path))
     push(view.task, "Save the report")
+    type_path(qtbot, window, tmp_path)
     wait(qtbot, (tmp_path / "Nodes evaluation" / "metrics.json").exists)
 
     QTest.mouseClick(

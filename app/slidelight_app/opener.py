@@ -5,8 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QFileDialog
-
 from slidelight.bags.sources import FEATURE_SUFFIXES, find_sources
 from slidelight.errors import FileError
 from slidelight.home import cache_folder
@@ -14,31 +12,37 @@ from slidelight.progress import Progress
 from slidelight.running.runner import Runner
 from slidelight.slides.formats import SLIDE_SUFFIXES, has_suffix
 from slidelight.workflows.surveying import WEIGHT_SUFFIXES, FileKind, Survey, file_kinds_step, survey_step
+from slidelight_app import choosers
+from slidelight_app.jobs.job import Job
 from slidelight_app.jobs.queue import Lane
+from slidelight_app.recent import Recent
 from slidelight_app.review.exploring import import_outlines
 from slidelight_app.review.shown import OpenModel
-from slidelight_app.settings import settings
 
 if TYPE_CHECKING:
     from slidelight.workflows.demo import Demo
     from slidelight_app.window import Window
 
-MAX_RECENT = 10
+INPUT_SUFFIXES = SLIDE_SUFFIXES + FEATURE_SUFFIXES
 
 
 class Opener:
     def __init__(self, window: "Window") -> None:
         self._window, self._jobs, self._page = window, window.jobs, window.review
+        self._demo: Job | None = None
 
     def open(self, paths: Sequence[Path]) -> None:
         """Open any mixture of slides, folders, a model, a label table and outlines."""
         paths = [path.absolute() for path in paths]
         folders = [path for path in paths if path.is_dir()]
-        files = [path for path in paths if path not in folders]
+        files = [path for path in dict.fromkeys(paths) if path not in folders]
         self._window.notice.dismiss()
-        _remember(paths)
-        if all(has_suffix(file, SLIDE_SUFFIXES) for file in files):  # The usual case, which need wait for nothing.
-            self._route(folders, dict.fromkeys(files, FileKind.INPUT))
+        for path in paths[:1]:
+            choosers.start_beside(path)
+        obvious = {file: kind for file in files if (kind := _obvious_kind(file))}
+        Recent.INPUTS.remember([path for path in paths if obvious.get(path) != FileKind.MODEL])
+        if len(obvious) == len(files):  # The usual case, which need wait for nothing.
+            self._route(folders, obvious)
         else:
             job = self._jobs.submit(
                 "", lambda runner, report: runner.call(file_kinds_step, report, files), Lane.BROWSING
@@ -49,14 +53,13 @@ class Opener:
         window = self._window
         files = {kind: [file for file in kinds if kinds[file] == kind] for kind in FileKind}
         for model in files[FileKind.MODEL][-1:]:
-            self.load_model(model, window.use_model)
+            window.open_model(model)
             if window.is_on_training:
                 window.show_training().add_model(model)
         if files[FileKind.WEIGHTS]:
             from slidelight_app.exporting.checkpoints import import_checkpoint
 
-            then = partial(self.load_model, then=window.use_model)
-            import_checkpoint(window, files[FileKind.WEIGHTS], self._jobs, then)
+            import_checkpoint(window, files[FileKind.WEIGHTS], self._jobs, window.open_model)
         self._open_slides(files[FileKind.INPUT])
         if folders and window.is_on_encoders:
             window.show_encoders().open_folder(folders[0])
@@ -64,10 +67,8 @@ class Opener:
             for path in (*folders, *files[FileKind.LABELS]):
                 window.train_on(path)
         elif folders:
-            job = self._jobs.submit(
-                "Looking for slides", lambda runner, report: runner.call(survey_step, report, folders)
-            )
-            job.succeeded.connect(partial(self._open_folder, folders[0]))
+            job = self._jobs.submit("Looking for slides", partial(_survey, folders))
+            job.succeeded.connect(lambda found: self._open_folder(folders[0], *found))
         for path in files[FileKind.OUTLINES]:
             import_outlines(self._page, path)
 
@@ -82,36 +83,36 @@ class Opener:
         self._jobs.submit("", work, Lane.BROWSING).succeeded.connect(then)
 
     def choose_slides(self) -> None:
-        names, _ = QFileDialog.getOpenFileNames(self._window, "Open slides", _last_folder(), _SLIDE_FILTER)
-        if names:
-            self.open([Path(name) for name in names])
+        choosers.open_files(self._window, "Open slides", "Slides", INPUT_SUFFIXES, self.open)
 
     def choose_folder(self) -> None:
-        if name := QFileDialog.getExistingDirectory(self._window, "Open a folder of slides", _last_folder()):
-            self.open([Path(name)])
+        choosers.open_folder(self._window, "Open a folder of slides", lambda folder: self.open([folder]))
 
     def choose_cohort(self) -> None:
-        if name := QFileDialog.getExistingDirectory(self._window, "Train on a labelled folder", _last_folder()):
-            _remember([Path(name)])
-            self._window.train_on(Path(name))
+        choosers.open_folder(self._window, "Train on a labelled folder", self._train_on)
+
+    def choose_table(self) -> None:
+        from slidelight.cohorts.sheets import TABLE_SUFFIXES
+
+        choosers.open_file(self._window, "Train on a label table", "Tables", TABLE_SUFFIXES, self._train_on)
 
     def choose_model(self) -> None:
-        if path := self._choose_file("Open a model", _model_filter(".pt", *WEIGHT_SUFFIXES)):
-            self.open([path])
+        self._choose_model("Open a model", lambda path: self.open([path]), ".pt", *WEIGHT_SUFFIXES)
 
     def choose_outlines(self) -> None:
         from slidelight.annotations.reading import ANNOTATION_SUFFIXES
 
-        if path := self._choose_file("Open outlines", _filter("QuPath, ASAP and Aperio outlines", ANNOTATION_SUFFIXES)):
-            import_outlines(self._page, path)
+        kind, then = "QuPath, ASAP and Aperio outlines", partial(import_outlines, self._page)
+        choosers.open_file(self._window, "Open outlines", kind, ANNOTATION_SUFFIXES, then)
 
     def choose_model_to_compare(self) -> None:
-        if path := self._choose_file("Compare with another model", _model_filter()):
-            self.load_model(path, self._page.compare)
+        self._choose_model("Compare with another model", partial(self.load_model, then=self._page.compare))
 
     def choose_slide_to_compare(self) -> None:
-        if path := self._choose_file("Compare with another slide", _SLIDE_FILTER):
+        def compare(path: Path) -> None:
             self._page.compare(find_sources(path)[0])
+
+        choosers.open_file(self._window, "Compare with another slide", "Slides", INPUT_SUFFIXES, compare)
 
     def run_demo(self) -> None:
         def work(runner: Runner, progress: Progress) -> "Demo":
@@ -119,16 +120,19 @@ class Opener:
 
             return run_demo(cache_folder("demo"), runner=runner, progress=progress)
 
-        start = self._window.welcome.demo_button
-        if start.isEnabled():
-            start.setEnabled(False)
-            job = self._jobs.submit("Demo", work, Lane.TRAINING)
-            job.succeeded.connect(lambda demo: self.open([demo.training.path, demo.slide]))
-            job.ended.connect(lambda: start.setEnabled(True))
+        if self._demo is None or self._demo.is_over:
+            self._demo = self._jobs.submit("Demo", work, Lane.TRAINING)
+            self._demo.succeeded.connect(lambda demo: self.open([demo.training.path, demo.slide]))
+            self._window.welcome.follow_demo(self._demo)
 
-    def _choose_file(self, title: str, kinds: str) -> Path | None:
-        name, _ = QFileDialog.getOpenFileName(self._window, title, _last_folder(), kinds)
-        return Path(name) if name else None
+    def _choose_model(self, title: str, then: Callable[[Path], object], *other_suffixes: str) -> None:
+        from slidelight.models.file import MODEL_SUFFIX
+
+        choosers.open_file(self._window, title, "Models", [MODEL_SUFFIX, *other_suffixes], then)
+
+    def _train_on(self, path: Path) -> None:
+        Recent.INPUTS.remember([path])
+        self._window.train_on(path)
 
     def _open_slides(self, files: Sequence[Path]) -> None:
         sources = []
@@ -140,7 +144,7 @@ class Opener:
         if sources:
             self._window.review_slides(sources)
 
-    def _open_folder(self, folder: Path, survey: Survey) -> None:
+    def _open_folder(self, folder: Path, survey: Survey, table: Path | None) -> None:
         window = self._window
         review, train = partial(window.review_slides, survey.sources), partial(window.train_on, folder)
         if survey.looks_like_cohort:
@@ -150,32 +154,23 @@ class Opener:
             )
         else:
             review()
-            if survey.could_be_cohort:
+            if table is not None:
+                window.notice.offer(f"Does {table.name} hold these slides’ labels?", "Train a model on them", train)
+            elif survey.could_be_cohort:
                 window.notice.offer(f"Are the subfolders of {folder.name} classes?", "Train a model on them", train)
 
 
-def recent_paths() -> list[Path]:
-    stored = settings().value("recent", [], list)
-    return [Path(str(name)) for name in stored] if isinstance(stored, list) else []
-
-
-def _remember(paths: Sequence[Path]) -> None:
-    recent = dict.fromkeys([*paths[:MAX_RECENT], *recent_paths()])
-    settings().setValue("recent", [str(path) for path in recent][:MAX_RECENT])
-
-
-def _last_folder() -> str:
-    return str(next((path.parent for path in recent_paths()), Path.home()))
-
-
-def _filter(name: str, suffixes: Sequence[str]) -> str:
-    return f"{name} ({' '.join(f'*{suffix}' for suffix in suffixes)});;All files (*)"
-
-
-def _model_filter(*others: str) -> str:
+def is_model(path: Path) -> bool:
     from slidelight.models.file import MODEL_SUFFIX
 
-    return _filter("Models", [MODEL_SUFFIX, *others])
+    return has_suffix(path, (MODEL_SUFFIX,))
 
 
-_SLIDE_FILTER = _filter("Slides", SLIDE_SUFFIXES + FEATURE_SUFFIXES)
+def _obvious_kind(file: Path) -> FileKind | None:
+    return FileKind.INPUT if has_suffix(file, SLIDE_SUFFIXES) else FileKind.MODEL if is_model(file) else None
+
+
+def _survey(folders: Sequence[Path], runner: Runner, progress: Progress) -> tuple[Survey, Path | None]:
+    from slidelight.cohorts.labelling import table_within
+
+    return runner.call(survey_step, progress, folders), table_within(folders[0]) if len(folders) == 1 else None

@@ -1,0 +1,42 @@
+"""The status bar: passing news, the jobs that are running, and the reviewer's name."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QStatusBar
+
+from slidelight.results.result import RESEARCH_USE
+from slidelight_app.jobs.bar import JobBar
+from slidelight_app.jobs.queue import Jobs
+from slidelight_app.parts import ElidedLabel
+from slidelight_app.review.desk import Desk
+from slidelight_app.widgets import GAP, action, frame, plain_caption, row, tool_button
+
+NEWS_MS = 8000
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, jobs: Jobs, desk: Desk, ask_reviewer: Callable[[], object]) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self._desk, self.news = desk, ElidedLabel(RESEARCH_USE, "muted")
+        self.setFixedHeight(self.fontMetrics().height() + 18)  # A job's bar must not nudge the slide as it comes.
+        self._news_over = QTimer(self, singleShot=True, interval=NEWS_MS)
+        self._news_over.timeout.connect(partial(self.news.setText, RESEARCH_USE))
+        line = row(self.news, gap=2 * GAP)
+        line.setStretch(0, 2)
+        line.setContentsMargins(GAP, 0, 0, 0)
+        self.addPermanentWidget(frame(line), 1)
+        self._reviewer = action(self, "Reviewer", ask_reviewer, tip="Change the name that is kept with your decisions")
+        self.addPermanentWidget(tool_button(self._reviewer))
+        jobs.announced.connect(self._announce)
+        jobs.started.connect(lambda job: line.addWidget(JobBar(job), 3))
+        desk.changed.connect(self._name_reviewer)
+        self._name_reviewer()
+
+    def _name_reviewer(self) -> None:
+        self._reviewer.setText(plain_caption(f"Reviewer: {self._desk.reviewer or 'not named'}"))
+
+    def _announce(self, news: str) -> None:
+        self.news.setText(news)
+        self._news_over.start()
