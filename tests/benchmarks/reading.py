@@ -1,6 +1,9 @@
 """Tiles per second on one core, format by format, against one OpenSlide read and one Pillow resize for each tile."""
 
+import multiprocessing
 import sys
+from collections import deque
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -10,29 +13,55 @@ from harness import SHARED, make_slide, report, scratch, seconds_of
 from PIL import Image
 
 from slidelight.geometry import Region
+from slidelight.running.threads import usable_cores
 from slidelight.slides.opening import open_slide
 from slidelight.tiling.grid import tile_slide
 from slidelight.tiling.spec import TileSpec
+from slidelight.tiling.stream import tile_batches
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from support.scanners import write_dicom_series
+from support.scanners import write_dicom_series, write_ndpi
 from support.slides import write_svs
 
 
-def compare(path, reference=None):
-    """`reference` is the same image in a file that OpenSlide can open."""
+def corners_of(slide):
+    side, bounds = round(112 / slide.info.scale.mpp), slide.info.bounds
+    return side, [(x, y) for y in range(0, bounds.height - side, side) for x in range(0, bounds.width - side, side)]
+
+
+def our_rate(path, threads=1):
     with open_slide(path) as slide:
-        side, bounds = round(112 / slide.info.scale.mpp), slide.info.bounds
-        corners = [(x, y) for y in range(0, bounds.height - side, side) for x in range(0, bounds.width - side, side)]
-        ours = seconds_of(lambda: [slide.read(Region(x, y, side, side), (224, 224)).shape for x, y in corners])
-    with openslide.OpenSlide(reference or path) as slide:
+        side, corners = corners_of(slide)
+        batches = tile_batches(
+            lambda index: slide.read(Region(*corners[index], side, side), (224, 224)), len(corners), 128, threads
+        )
+        return len(corners) / seconds_of(deque, batches, maxlen=0)
+
+
+def plain_rate(path):
+    with open_slide(path) as slide:
+        side, corners = corners_of(slide)
+    with openslide.OpenSlide(path) as slide:
 
         def plain(corner):
             tile = slide.read_region(corner, 0, (side, side)).convert("RGB")
-            return np.asarray(tile.resize((224, 224), Image.Resampling.BICUBIC)).shape
+            return np.asarray(tile.resize((224, 224), Image.Resampling.BICUBIC))
 
-        theirs = seconds_of(lambda: [plain(corner) for corner in corners])
-    return {"tiles_per_second": round(len(corners) / ours), "ratio": round(theirs / ours, 1)}
+        return len(corners) / seconds_of(deque, map(plain, corners), maxlen=0)
+
+
+def compare(path, reference=None):
+    """The best of three runs each. `reference` is the same image in a file that OpenSlide can open."""
+    ours, theirs = np.max([(our_rate(path), plain_rate(reference or path)) for _ in range(3)], axis=0)
+    return {"tiles_per_second": round(ours), "ratio": round(ours / theirs, 1)}
+
+
+def scaling(path):
+    """The rate with every core, as threads of one worker and as separate workers, against one core's."""
+    cores, one = usable_cores(), our_rate(path)
+    with ProcessPoolExecutor(cores, multiprocessing.get_context("spawn")) as pool:
+        processes = max(sum(pool.map(our_rate, [path] * cores)) for _ in range(2))
+    return {"cores": cores, "threads": round(our_rate(path, cores) / one, 1), "processes": round(processes / one, 1)}
 
 
 def main():
@@ -58,8 +87,10 @@ def main():
             "SVS, 0.5": compare(write_svs(folder / "d.svs", tissue, 0.5, **jpeg)),
             "SVS JPEG 2000, 0.25": compare(write_svs(folder / "e.svs", tissue[:4096, :4096], 0.25, **wavelets)),
             "OME-TIFF, 0.25": compare(folder / "a.ome.tif", at_40x),
-            "DICOM, 0.25": compare(write_dicom_series(folder / "dicom", tissue, 0.25)[0]),
-            "NDPI, 0.228": compare(SHARED / "data/slides/test3-DAPI-2-(387).ndpi"),
+            "DICOM, 0.25": compare(write_dicom_series(folder / "dicom", tissue, 0.25, quality=80)[0]),
+            "NDPI, 0.25": compare(write_ndpi(folder / "f.ndpi", tissue, 0.25, strip_px=2048)),
+            "NDPI, real, 0.228": compare(SHARED / "data/slides/test3-DAPI-2-(387).ndpi"),
+            "scaling": scaling(folder / "source.svs"),
         }
         with open_slide(make_slide(folder / "large.svs", 100_000, 100_000)) as slide:
             figures["tissue_detection_s"] = round(seconds_of(tile_slide, slide, TileSpec()), 2)

@@ -15,6 +15,7 @@ def main():
             ["embedding.py", "--precision", "int8"],
             ["embedding.py", "--avx2"],
             ["reading.py"],
+            ["runtimes.py"],
             ["scale.py"],
             ["viewer.py", large],
             ["viewer.py", large, "--while-embedding", usual],

@@ -41,7 +41,7 @@ def write_scn(path, pixels, mpp=0.5, origin=(1000, 600)):
     return path
 
 
-def write_dicom_series(folder, pixels, mpp=0.5, name="scan", tile=256):
+def write_dicom_series(folder, pixels, mpp=0.5, name="scan", tile=256, quality=90):
     """Write one slide as a file for each of two levels, and return the files."""
     series, files = generate_uid(), []
     folder.mkdir(parents=True, exist_ok=True)
@@ -50,7 +50,9 @@ def write_dicom_series(folder, pixels, mpp=0.5, name="scan", tile=256):
         height, width = level.shape[:2]
         padded = np.pad(level, ((0, -height % tile), (0, -width % tile), (0, 0)), constant_values=255)
         frames = [
-            simplejpeg.encode_jpeg(np.ascontiguousarray(padded[y : y + tile, x : x + tile]), 90, colorsubsampling="422")
+            simplejpeg.encode_jpeg(
+                np.ascontiguousarray(padded[y : y + tile, x : x + tile]), quality, colorsubsampling="422"
+            )
             for y in range(0, height, tile)
             for x in range(0, width, tile)
         ]

@@ -48,6 +48,13 @@ def gpus() -> dict[str, str]:
     }
 
 
+def free_gpu_bytes() -> dict[str, int]:
+    """Return the free memory of each usable CUDA GPU, by torch device."""
+    import torch
+
+    return {device: torch.cuda.mem_get_info(device)[0] for device in gpus() if device != "mps"}
+
+
 def has_kernels(architectures: list[str], major: int, minor: int) -> bool:
     """Whether a torch build can run on a CUDA GPU. torch calls a GPU available even if every operation would fail.
 

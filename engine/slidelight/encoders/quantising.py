@@ -6,7 +6,6 @@ import logging
 from typing import Any
 
 import cv2
-import nncf
 import numpy as np
 
 from slidelight.demo.drawing import draw_section
@@ -18,6 +17,10 @@ SMOOTHING = 0.5
 
 
 def quantised(network: Any, batch_size: int, input_px: int) -> Any:
+    # nncf imports it, and it warns of a missing CUDA runtime.
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
+    import nncf
+
     nncf.set_log_level(logging.ERROR)
     batches = list(_calibration_tiles(input_px).reshape(-1, batch_size, input_px, input_px, 3))
     options = {}

@@ -18,7 +18,8 @@ from slidelight.running.threads import usable_cores
 BATCH_SIZES = {"cuda": 128, "mps": 32, "cpu": 4}
 """For tiles of up to `USUAL_PX`. Larger tiles go in smaller batches, so that those read ahead take no more memory."""
 USUAL_PX = 224
-MAX_READER_THREADS = 16
+MAX_READER_THREADS = 8
+"""More would only wait for Python's lock. `GpuTeam` uses further cores, from further processes."""
 
 
 class TorchRuntime:

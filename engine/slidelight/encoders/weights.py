@@ -113,9 +113,13 @@ def _from_hub(source: Download, progress: Progress) -> Path:
 
 def _from_address(source: Download, path: Path, progress: Progress) -> Path:
     from http.client import IncompleteRead
+    from ssl import PROTOCOL_TLS_CLIENT
     from urllib.request import urlopen
 
-    with urlopen(source.url, timeout=TIMEOUT_S) as answer, replacing(path) as draft, draft.open("wb") as file:
+    import truststore  # The system's certificates: a bundle has none, and a hospital's proxy has its own.
+
+    answer = urlopen(source.url, timeout=TIMEOUT_S, context=truststore.SSLContext(PROTOCOL_TLS_CLIENT))
+    with answer, replacing(path) as draft, draft.open("wb") as file:
         while chunk := answer.read(CHUNK_BYTES):
             file.write(chunk)
             _report(progress, source, file.tell())
