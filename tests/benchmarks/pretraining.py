@@ -86,8 +86,8 @@ def main():
     with tempfile.TemporaryDirectory() as name, zipfile.ZipFile(args.archive) as patches:
         members = [member for member in patches.namelist() if member.startswith("train/0/") and member.endswith("jpg")]
         patches.extractall(folder := Path(name), members[: Plan.batch * (args.steps + WARM_UP_STEPS)])
-        ours = rates(our_steps(folder))
         plain = {px: rates(plain_steps(folder, px)) for px in (PATCHES.side_px, view_px)}
+        ours = rates(our_steps(folder))  # Last, because it changes how the process allocates memory.
     figures = {
         clock: {"slidelight": round(ours[index])}
         | {f"plain_{px}_px": round(own[index]) for px, own in plain.items()}

@@ -23,9 +23,11 @@ from slidelight.encoders.optimising import Optimiser, refusing_out_of_memory, tr
 from slidelight.errors import Cancelled, CohortError, EncoderError, FileError, UsageError
 from slidelight.geometry import Pixels
 from slidelight.pretraining.checkpoint import Checkpoint, restore, tensors_of
+from slidelight.pretraining.heap import reusing_memory
 from slidelight.pretraining.method import Method, Scale
 from slidelight.pretraining.plan import METHODS, MIN_TILES, Plan, Point
 from slidelight.pretraining.processes import Processes
+from slidelight.pretraining.small_maps import speed_up_small_maps
 from slidelight.pretraining.start import starting_point
 from slidelight.pretraining.tiles import TileFeed, TileSet
 from slidelight.progress import Progress
@@ -74,6 +76,8 @@ class Run:
         design = start.about.design
         self._title = f"{METHODS[plan.method].title} {design.architecture}, {plan.epochs} epochs on {tiles:,} tiles"
         scale = Scale(design.width, tiles, self._steps, start.view_px, start.local_px, processes.count > 1)
+        if processes.device.type == "cpu":
+            speed_up_small_maps(start.network)
         method = pkgutil.resolve_name(f"{__package__}.{METHODS[plan.method].code}")
         self._method: Method = method(trainable(start.network, processes.device, precision), scale)
         self._loss = processes.synchronised(self._method.to(processes.device))
@@ -94,6 +98,7 @@ class Run:
         saved, recent = time.monotonic(), []
         with (
             refusing_out_of_memory(self._processes.device, f"batches of {self._batch} tiles. Choose a smaller batch"),
+            reusing_memory(),
             closing(self._feed.batches(self._step, self._steps)) as batches,
         ):
             for tiles in batches:
