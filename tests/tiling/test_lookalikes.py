@@ -48,3 +48,18 @@ def test_dark_tissue_on_a_black_unscanned_field_is_tissue(tmp_path):
     overview = np.zeros((500, 500, 3))
     overview[200:312, 100:268] = GLASS * (cv2.resize(section(), (168, 112), interpolation=cv2.INTER_AREA) / GLASS) ** 2
     assert mask_of(overview, tmp_path)[235:275, 160:210].mean() > 0.9
+
+
+@pytest.mark.parametrize(("haze", "channels"), [(0, [2]), (110, [2]), (0, [0, 1, 2]), (60, [0, 1, 2])])
+def test_fluorescence_that_is_bright_from_edge_to_edge_is_refused(haze, channels, tmp_path):
+    overview, rng = np.full((300, 300, 3), float(haze)), np.random.default_rng(0)
+    for channel in channels:
+        overview[..., channel] += (90 + 300 * cv2.GaussianBlur(rng.normal(size=(300, 300)), (0, 0), 1.5)).clip(20)
+    with pytest.raises(FileError, match="fluorescence"):
+        mask_of(overview.clip(0, 255), tmp_path)
+
+
+@pytest.mark.parametrize(("area", "strength"), [(np.s_[250:650, 470:870], 2.5), (np.s_[:], 4)])
+def test_overstained_tissue_is_not_fluorescence(area, strength, tmp_path):
+    overview = cv2.resize(section()[area], None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA)
+    assert mask_of(GLASS * (overview / GLASS).clip(0, 1) ** strength, tmp_path).any()

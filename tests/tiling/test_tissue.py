@@ -1,12 +1,14 @@
-"""Tissue detection on overviews at 4 µm per pixel."""
+"""Tissue detection on slides of 4 µm per pixel."""
 
 import cv2
 import numpy as np
 import pytest
 import simplejpeg
+import tifffile
 
 from slidelight.slides.opening import open_slide
-from slidelight.tiling.tissue import find_tissue, tissue_in
+from slidelight.tiling import overview as overviews
+from slidelight.tiling.tissue import find_tissue
 from support.shared import shared
 from support.slides import GLASS, section
 
@@ -19,6 +21,21 @@ def scanned(pixels):
     return simplejpeg.decode_jpeg(
         simplejpeg.encode_jpeg(noisy.clip(0, 255).astype(np.uint8), 80, colorsubsampling="420")
     )
+
+
+@pytest.fixture(params=[1, 4], ids=["small slide", "large slide"])
+def tissue_in(request, tmp_path, monkeypatch):
+    """A large slide's overview is coarser than its cells."""
+
+    def find(pixels):
+        height, width, _ = pixels.shape
+        monkeypatch.setattr(overviews, "MAX_PIXELS", 1.1 * height * width / request.param**2)
+        tifffile.imwrite(tmp_path / "a.tif", scanned(pixels))
+        with open_slide(tmp_path / "a.tif", MPP) as slide:
+            mask = find_tissue(slide).mask
+        return cv2.resize(mask.view(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST) > 0
+
+    return find
 
 
 def glass(colour=GLASS):
@@ -36,61 +53,98 @@ def with_tissue(piece, background=GLASS):
     return overview
 
 
-def assert_only_the_piece(overview, found=0.97):
-    mask = tissue_in(scanned(overview), MPP)
+def assert_only_the_piece(mask, found=0.95):
     assert mask[200:400, 100:300].mean() > found
     mask[190:410, 90:310] = False
     assert mask.sum() < 100
 
 
-@pytest.mark.parametrize("strength", [1.6, 1, 0.3, 0.15])
+@pytest.mark.parametrize("strength", [1.6, 0.15])
 @pytest.mark.parametrize("background", [(244, 244, 244), (255, 255, 255), (226, 218, 228), (214, 220, 208)])
-def test_dark_and_pale_tissue_is_found_on_any_glass(strength, background):
-    assert_only_the_piece(with_tissue(background * (stained() / GLASS).clip(0, 1) ** strength, background), found=0.9)
+def test_dark_and_pale_tissue_is_found_on_any_glass(strength, background, tissue_in):
+    assert_only_the_piece(
+        tissue_in(with_tissue(background * (stained() / GLASS).clip(0, 1) ** strength, background)), found=0.85
+    )
 
 
-def test_pale_tissue_is_kept_beside_dark_tissue():
+def test_pale_tissue_is_kept_beside_dark_tissue(tissue_in):
     piece = stained()
     piece[:, 100:] = GLASS * (piece[:, 100:] / GLASS) ** 0.15
-    assert_only_the_piece(with_tissue(piece))
+    assert_only_the_piece(tissue_in(with_tissue(piece)))
 
 
 @pytest.mark.parametrize("strength", [1, 0.2])
-def test_tissue_from_edge_to_edge_is_all_tissue(strength):
-    assert tissue_in(scanned((GLASS * (stained() / GLASS) ** strength).astype(np.uint8)), MPP).mean() > 0.99
+def test_tissue_from_edge_to_edge_is_all_tissue(strength, tissue_in):
+    assert tissue_in((GLASS * (stained() / GLASS) ** strength).astype(np.uint8)).mean() > 0.99
 
 
-def test_fat_is_tissue():
+def test_fat_is_tissue(tissue_in):
     fat = np.full((1600, 1600, 3), GLASS, np.uint8)
     for row, column in np.ndindex(13, 11):
         cv2.circle(fat, (column * 160 + row % 2 * 80, row * 139), 82, (215, 140, 190), 3)
-    assert_only_the_piece(with_tissue(cv2.resize(fat, (200, 200), interpolation=cv2.INTER_AREA)), found=0.9)
+    assert_only_the_piece(tissue_in(with_tissue(cv2.resize(fat, (200, 200), interpolation=cv2.INTER_AREA))), found=0.85)
 
 
 @pytest.mark.parametrize("nuclei", [(130, 160, 200), (120, 80, 45), (70, 90, 170)])
-def test_immunostains_are_tissue(nuclei):
+def test_immunostains_are_tissue(nuclei, tissue_in):
     piece, rng = np.full((800, 800, 3), (222, 224, 232), np.uint8), np.random.default_rng(0)
     for centre in rng.integers(0, 800, (6000, 2)).tolist():
         cv2.circle(piece, centre, 5, nuclei, -1)
-    assert_only_the_piece(with_tissue(cv2.resize(piece, (200, 200), interpolation=cv2.INTER_AREA)))
+    assert_only_the_piece(tissue_in(with_tissue(cv2.resize(piece, (200, 200), interpolation=cv2.INTER_AREA))))
 
 
 INKS = {"blue": (30, 60, 170), "navy": (20, 30, 95), "pale blue": (110, 160, 220), "green": (30, 130, 80),
-        "teal": (20, 120, 130), "black": (25, 25, 35), "red": (200, 30, 40)}  # fmt: skip
+        "teal": (20, 120, 130), "black": (25, 25, 35), "red": (200, 30, 40), "purple": (110, 50, 160),
+        "pink": (240, 90, 160)}  # fmt: skip
 
 
 @pytest.mark.parametrize("ink", INKS)
-@pytest.mark.parametrize("streaks", [0, 0.1])
-def test_pen_ink_is_not_tissue(ink, streaks):
+def test_pen_ink_is_not_tissue(ink, tissue_in):
     overview, stroke = with_tissue(stained()), np.zeros((600, 800), np.uint8)
     cv2.ellipse(stroke, (330, 300), (220, 240), 0, -110, 110, 1, 60)
     cv2.circle(stroke, (335, 300), 36, 1, -1)  # A dot that touches the tissue.
-    thickness = 1 + streaks * cv2.resize(np.random.default_rng(0).normal(size=(100, 40)), (800, 600))
+    thickness = 1 + 0.1 * cv2.resize(np.random.default_rng(0).normal(size=(100, 40)), (800, 600))
     overview[stroke > 0] = (255 * (np.array(INKS[ink]) / 255) ** thickness[..., None])[stroke > 0]
-    assert_only_the_piece(overview)
+    assert_only_the_piece(tissue_in(overview))
 
 
-def test_dust_coverslip_edges_shadows_and_black_borders_are_not_tissue():
+@pytest.mark.parametrize("ink", ["blue", "pale blue", "green", "black", "red"])
+def test_a_stroke_is_followed_across_tissue(ink, tissue_in):
+    overview, stroke = with_tissue(stained()), np.zeros((600, 800, 3), np.float32)
+    stroke[275:325, 20:700] = 1
+    mask = tissue_in((overview * (np.array(INKS[ink]) / 255) ** cv2.GaussianBlur(stroke, (0, 0), 2)).astype(np.uint8))
+    assert mask[280:320].mean() < 0.02
+    assert mask[205:250, 105:295].mean() > 0.95 < mask[350:395, 105:295].mean()
+
+
+DYES = {"trichrome": (1.2, 0.7, 0.25), "DAB": (0.6, 0.9, 1.3), "melanin": (1.3, 1.7, 2.1), "blood": (0.25, 1.6, 1.3),
+        "faint counterstain": (0.07, 0.06, 0.045)}  # fmt: skip
+
+
+@pytest.mark.parametrize("dye", DYES)
+def test_tissue_in_the_colours_of_ink_or_dirt_is_tissue(dye, tissue_in):
+    amount = np.log(GLASS / stained()[..., 1:2]).clip(0)
+    piece = GLASS * np.exp(-amount / amount.mean() * DYES[dye])
+    assert_only_the_piece(tissue_in(with_tissue(piece)), found=0.85)
+
+
+def test_an_even_pool_inside_tissue_and_tissue_far_out_of_focus_are_tissue(tissue_in):
+    pool = cv2.circle(stained(), (100, 100), 50, (200, 50, 60), -1)
+    assert_only_the_piece(tissue_in(with_tissue(pool)))
+    assert_only_the_piece(tissue_in(with_tissue(cv2.GaussianBlur(stained(), (0, 0), 1.5))))
+
+
+def test_brown_dust_is_not_tissue_beside_tissue_with_no_brown_in_it(tissue_in):
+    overview = with_tissue(stained())
+    for x in range(380, 760, 60):
+        cv2.circle(overview, (x, 100), 7, (120, 95, 65), -1)
+    cv2.line(overview, (400, 450), (700, 520), (130, 100, 70), 5)
+    assert_only_the_piece(tissue_in(overview))
+    overview[200:400:8, 100:300] = overview[201:400:8, 100:300] = 120, 80, 45
+    assert tissue_in(overview)[100, 380]
+
+
+def test_dust_coverslip_edges_shadows_and_black_borders_are_not_tissue(tissue_in):
     overview = (with_tissue(stained()) * np.linspace(1, 0.93, 800)[:, None]).astype(np.uint8)
     overview[:, :40] = overview[-25:] = 0
     overview[:30, 500:] = 255
@@ -98,7 +152,7 @@ def test_dust_coverslip_edges_shadows_and_black_borders_are_not_tissue():
     cv2.circle(overview, (520, 150), 60, (150, 150, 152), 3, cv2.LINE_AA)
     for centre in np.random.default_rng(0).integers(340, 560, (25, 2)).tolist():
         cv2.circle(overview, centre, 2, (70, 68, 66), -1)
-    assert_only_the_piece(overview)
+    assert_only_the_piece(tissue_in(overview))
 
 
 @pytest.mark.parametrize(

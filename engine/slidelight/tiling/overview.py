@@ -1,0 +1,92 @@
+"""A whole slide at low power, as optical densities against its own glass."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from slidelight.geometry import Pixels, Region
+from slidelight.slides.slide import Slide
+from slidelight.tiling.masks import Map, local_deviation, resized
+
+CELL_MPP = 3.5
+"""From this scale to twice it, cells and fibres give tissue a texture. At lower power, tissue is as smooth as ink."""
+MAX_PIXELS = 6_000_000
+BLOCK_PX = 512
+MIN_DENSITY = 0.015
+"""Anything paler is glass."""
+
+
+@dataclass(frozen=True)
+class Overview:
+    pixels: Pixels
+    region: Region
+    mpp: float
+    red: Map
+    green: Map
+    blue: Map
+    density: Map
+    """The mean of the three."""
+    texture: Map
+    """How much the density varies from cell to cell, whatever the overview's own scale."""
+
+
+def read_overview(slide: Slide) -> Overview:
+    bounds, slide_mpp = slide.info.bounds, slide.info.require_mpp()
+    fine = _plane_near(slide, CELL_MPP / slide_mpp)
+    coarse = _plane_near(slide, max(CELL_MPP / slide_mpp, math.sqrt(bounds.width * bounds.height / MAX_PIXELS)))
+    pixels, region = _whole_pixels(slide, bounds, coarse)
+    red, green, blue = map(_density, cv2.split(pixels), _glass_colour(pixels))
+    density = (red + green + blue) / 3
+    texture = _texture(pixels) if fine >= coarse else _fine_texture(slide, region, density, fine)
+    return Overview(pixels, region, slide_mpp * coarse, red, green, blue, density, texture)
+
+
+def _plane_near(slide: Slide, finest: float) -> float:
+    finest = max(finest, 1)
+    return next((downsample for downsample in slide.info.downsamples if finest <= downsample <= 2 * finest), finest)
+
+
+def _whole_pixels(slide: Slide, area: Region, downsample: float) -> tuple[Pixels, Region]:
+    """Read the pixels of one plane that cover an area, which need no resizing."""
+    left, top = math.floor(area.x / downsample), math.floor(area.y / downsample)
+    size = math.ceil(area.right / downsample) - left, math.ceil(area.bottom / downsample) - top
+    region = Region(*(length * downsample for length in (left, top, *size)))
+    return slide.read(region, size), region
+
+
+def _density(channel: Map, white: float) -> Map:
+    return np.asarray(cv2.LUT(channel, np.log((white + 1) / np.arange(1, 257)).astype(np.float32)))
+
+
+def _texture(pixels: Pixels) -> Map:
+    return local_deviation(_density(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), 255))
+
+
+def _fine_texture(slide: Slide, region: Region, density: Map, downsample: float) -> Map:
+    """Look closer, a block at a time, wherever there is more than glass."""
+    texture, scale = np.zeros_like(density), region.width / density.shape[1]
+    side = max(1, round(BLOCK_PX * downsample / scale))
+    for top in range(0, density.shape[0], side):
+        for left in range(0, density.shape[1], side):
+            block = np.s_[top : top + side, left : left + side]
+            if density[block].max() > 2 * MIN_DENSITY:
+                height, width = density[block].shape
+                area = Region(region.x + left * scale, region.y + top * scale, width * scale, height * scale)
+                texture[block] = resized(_texture(_whole_pixels(slide, area, downsample)[0]), (height, width))
+    return texture
+
+
+def _glass_colour(pixels: Pixels) -> Map:
+    """Return the usual colour of the smooth, bright, nearly grey pixels. Pure white is padding, not glass."""
+    step = max(1, round(math.sqrt(pixels.size / 300_000)))
+    sample = pixels[::step, ::step].astype(np.int16)
+    spread = cv2.morphologyEx(cv2.extractChannel(pixels, 1), cv2.MORPH_GRADIENT, np.ones((11, 11), np.uint8))
+    low, high = sample.min(axis=2), sample.max(axis=2)
+    glassy = (low > 160) & (high - low < 30) & (spread[::step, ::step] <= 5)
+    for candidates in (sample[glassy & (low < 254)], sample[glassy]):
+        if len(candidates) > max(0.02 * low.size, 16):
+            brightness = candidates.sum(axis=1)
+            return np.asarray(np.median(candidates[brightness >= np.median(brightness)], axis=0))
+    return np.full(3, 245)
