@@ -6,10 +6,12 @@ from pathlib import Path
 import psutil
 import pytest
 
+from slidelight.bags.sources import Source
 from slidelight.errors import Cancelled, CrashError, FileError
 from slidelight.progress import SILENT, Progress, Update
 from slidelight.running import worker as module
 from slidelight.running.worker import UnexpectedError, Worker
+from slidelight.workflows.batch import each_source
 from support import steps
 from support.processes import ended
 
@@ -94,3 +96,13 @@ def test_a_busy_worker_does_not_outlive_its_parent():
         child = psutil.Process(int(parent.stdout.readline()))
         parent.kill()
     assert ended(child)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="The hang is in the C library's sleep.")
+def test_a_hung_reader_fails_its_slide_and_slow_reading_or_silent_work_does_not(worker, monkeypatch):
+    monkeypatch.setenv("SLIDELIGHT_READ_TIMEOUT", "1")
+    monkeypatch.setattr(module, "CANCEL_GRACE_S", 0.2)
+    sources = [Source(name, Path(name)) for name in ("hangs", "slow")]
+    hung, slow = each_source(steps.read_name, sources, worker, SILENT)
+    assert str(hung.error).startswith("hangs: while it was being read, the reader gave no answer")
+    assert slow.value == "slow"

@@ -30,6 +30,18 @@ def hang(progress):
     time.sleep(600)
 
 
+def read_name(progress, source):
+    """A source called "hangs" never comes back from native code that holds the GIL. Any other reads, and then works."""
+    from slidelight.running.watchdog import watched
+
+    if source.name == "hangs":
+        watched(ctypes.PyDLL(None).sleep)(600)
+    for _ in range(15):
+        watched(time.sleep)(0.1)
+    time.sleep(1.5)
+    return source.name
+
+
 def loaded_modules(_):
     return set(sys.modules)
 

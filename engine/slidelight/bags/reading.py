@@ -15,6 +15,7 @@ from slidelight.bags.hdf5 import MAX_VALUES, SIDE_ATTRIBUTE, bag_in, read_array,
 from slidelight.bags.spacing import covering_side, usual_step
 from slidelight.errors import FileError
 from slidelight.geometry import Coords
+from slidelight.running.watchdog import watched
 from slidelight.slides.formats import has_suffix
 
 MICRON_MPP = 1.0
@@ -63,6 +64,7 @@ def _foreign(features: Any, coords: Coords | None, side_px: int | None, slide_mp
     return Bag(features, digest.hexdigest()[:32], coords, side_px, slide_mpp)
 
 
+@watched
 def _read_hdf5(path: Path, slide_mpp: float | None) -> Bag:
     with reading_hdf5(path) as file:
         if (own := bag_in(file, path)) is not None:

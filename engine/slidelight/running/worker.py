@@ -15,6 +15,7 @@ from typing import Any, Concatenate, Self
 from slidelight.errors import Cancelled, CrashError, SlidelightError
 from slidelight.progress import Progress, Update
 from slidelight.running.runner import P, Runner, T
+from slidelight.running.watchdog import PATIENCE_VARIABLE, Watchdog
 
 HEARTBEAT_S = 0.1
 CANCEL_GRACE_S = 2.0
@@ -31,36 +32,38 @@ class Worker:
 
     def __init__(self, *, low_priority: bool = False, environment: Mapping[str, str] | None = None) -> None:
         self._low_priority, self._environment = low_priority, dict(environment or {})
-        self._child: tuple[BaseProcess, Connection] | None = None
+        self._child: tuple[BaseProcess, Connection, Watchdog] | None = None
         self._calling = threading.RLock()
 
     @property
     def pid(self) -> int | None:
         return self._child[0].pid if self._child else None
 
-    def start(self) -> Connection:
+    def start(self) -> tuple[Connection, Watchdog]:
         """Start the process, if it is not running. `call` does this too."""
         with self._calling:
             if self._child and not self._child[0].is_alive():
                 self._stop(0)
             if self._child is None:
-                context = multiprocessing.get_context("spawn")
+                context, watchdog = multiprocessing.get_context("spawn"), Watchdog()
                 ours, theirs = context.Pipe()
                 process = context.Process(
-                    target=_serve, args=(theirs, self._low_priority, self._environment), name="slidelight-worker"
+                    target=_serve,
+                    args=(theirs, watchdog, self._low_priority, self._environment),
+                    name="slidelight-worker",
                 )
                 process.start()
                 theirs.close()
-                self._child = process, ours
-            return self._child[1]
+                self._child = process, ours, watchdog
+            return self._child[1:]
 
     def call(
         self, step: Callable[Concatenate[Progress, P], T], progress: Progress, /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
         with self._calling:
-            pipe = self.start()
+            pipe, watchdog = self.start()
             try:
-                failed, value = _exchange(pipe, (step, args, kwargs), progress)
+                failed, value = _exchange(pipe, watchdog, (step, args, kwargs), progress)
             except _PipeClosedError:
                 raise CrashError(_cause_of_death(self._stop(CANCEL_GRACE_S))) from None
             except BaseException:
@@ -99,7 +102,7 @@ class Worker:
     def _stop(self, wait_s: float) -> int | None:
         if self._child is None:
             return None
-        (process, pipe), self._child = self._child, None
+        (process, pipe, _), self._child = self._child, None
         process.join(wait_s)
         process.kill()
         process.join()
@@ -113,16 +116,23 @@ class _PipeClosedError(Exception):
     pass
 
 
-def _exchange(pipe: Connection, request: object, progress: Progress) -> tuple[bool, Any]:
+def _exchange(pipe: Connection, watchdog: Watchdog, request: object, progress: Progress) -> tuple[bool, Any]:
     """Send a request and relay updates until the answer. The last update is repeated, so that a cancel gets through."""
     last = Update(0.0, "")
     with suppress(OSError):  # A dead worker shows below.
         pipe.send(request)
     while True:
         try:
-            message = pipe.recv() if pipe.poll(HEARTBEAT_S) else Update(last.fraction, last.message)
+            message = pipe.recv() if pipe.poll(HEARTBEAT_S) else None
         except (EOFError, OSError):
             raise _PipeClosedError from None
+        if message is None:
+            if watchdog.has_hung(HEARTBEAT_S):
+                raise CrashError(
+                    f"the reader gave no answer for {watchdog.patience_s} seconds. The file may be damaged, or its "
+                    f"drive may have stopped. For slow storage, set {PATIENCE_VARIABLE} to more seconds."
+                )
+            message = Update(last.fraction, last.message)
         if not isinstance(message, Update):
             failed, value = message
             return failed, value
@@ -136,15 +146,17 @@ def _cause_of_death(exit_code: int | None) -> str:
     return f"the worker process crashed (exit code {exit_code})."
 
 
-def _serve(pipe: Connection, low_priority: bool, environment: dict[str, str]) -> None:
+def _serve(pipe: Connection, watchdog: Watchdog, low_priority: bool, environment: dict[str, str]) -> None:
     os.environ.update(environment)
+    watchdog.report_here()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C goes to the parent, which cancels in order.
     os.dup2(2, 1)  # Standard output is the parent's, and may be JSON.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     if low_priority:
         import psutil
 
-        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
+        with suppress(psutil.AccessDenied):  # It is lower already.
+            psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
 
     def report(update: Update) -> None:
         if pipe.poll():

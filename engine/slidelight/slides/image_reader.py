@@ -10,6 +10,7 @@ from PIL import Image, ImageFile
 
 from slidelight.errors import FileError
 from slidelight.geometry import Pixels
+from slidelight.running.watchdog import watched
 from slidelight.slides.planes import WHITE, Plane, Scan
 from slidelight.slides.scale import Scale
 
@@ -58,6 +59,7 @@ def why_not_colour(header: ImageFile.ImageFile) -> str | None:
     return "a 16-bit image" if any(re.search(";16[BLN]", str(tile.args)) for tile in header.tile) else None
 
 
+@watched
 def load_rgb(path: Path, *, colour_only: bool = False) -> Image.Image:
     """Decode an image file, with white where it is transparent."""
     try:

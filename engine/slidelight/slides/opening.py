@@ -2,12 +2,14 @@
 
 import logging
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import openslide
 
 from slidelight.errors import FileError
 from slidelight.files import reading
+from slidelight.running.watchdog import watched
 from slidelight.slides.entered_scales import entered_scale
 from slidelight.slides.formats import IMAGE_SUFFIXES, SCANNER_SUFFIXES, TIFF_SUFFIXES, has_suffix
 from slidelight.slides.image_reader import open_plain_image
@@ -38,11 +40,14 @@ def open_slide(path: Path, mpp: float | None = None, *, override: bool = False) 
     if math.prod(scan.level_sizes[-1]) > MAX_SMALLEST_LEVEL_PX:
         scan.close()
         raise FileError(path, "even its smallest level is over the limit of 40 gigapixels. Save it as a pyramid.")
+    planes = [replace(plane, decode=plane.decode and watched(plane.decode)) for plane in scan.planes]
+    scan = replace(scan, planes=planes)
     if scan.scale.mpp is None:
         return Slide(path, scan, given or entered_scale(path) or scan.scale)
     return Slide(path, scan, given if given and override else scan.scale)
 
 
+@watched
 def _open_scan(path: Path) -> Scan:
     with reading(path):
         if path.is_fifo():  # Opening one waits for a writer.
