@@ -35,16 +35,39 @@ def test_channels_are_put_in_the_order_of_their_names(tmp_path):
         assert np.array_equal(slide.thumbnail(1344), section())
 
 
-@pytest.mark.parametrize("unit", ["micron", "um", "\\u00B5m"])
-def test_an_imagej_stack_gives_its_scale_and_its_middle_plane(unit, tmp_path):
+@pytest.mark.parametrize(("unit", "one_directory"), [("micron", False), ("um", True), ("\\u00B5m", False)])
+def test_an_imagej_stack_gives_its_scale_and_its_middle_plane(unit, one_directory, tmp_path):
     stack, metadata = np.stack([0 * section(), section(), 0 * section()]), {"unit": unit, "axes": "ZYXS"}
-    tifffile.imwrite(tmp_path / "a.tif", stack, imagej=True, resolution=(2, 2), metadata=metadata)
+    tifffile.imwrite(
+        tmp_path / "a.tif", stack, imagej=True, truncate=one_directory, resolution=(2, 2), metadata=metadata
+    )
     with open_slide(tmp_path / "a.tif") as slide:
         assert slide.info.scale.mpp == 0.5
         assert np.array_equal(slide.thumbnail(1344), section())
 
 
+@pytest.mark.parametrize("options", [{}, {"tile": (128, 128), "compression": "jpeg"}])
+@pytest.mark.parametrize(("seed", "levels"), [(0, 2), (1, 1)])
+def test_a_half_size_page_is_a_level_only_if_it_shows_the_same_image(seed, levels, options, tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        for page in (section(), np.ascontiguousarray(section(seed)[::2, ::2])):
+            tiff.write(page, metadata=None, **options)
+    with open_slide(tmp_path / "a.tif") as slide:
+        assert len(slide.info.level_sizes) == levels
+
+
+def write_one_of_three_files(path):
+    channels = "".join(f'<Channel ID="Channel:0:{n}" SamplesPerPixel="1"/>' for n in range(3))
+    files = "".join(
+        f'<TiffData FirstC="{n}"><UUID FileName="{n}.ome.tif">urn:uuid:{n}</UUID></TiffData>' for n in range(3)
+    )
+    sizes = 'SizeX="1344" SizeY="896" SizeC="3" SizeZ="1" SizeT="1" DimensionOrder="XYCZT" Type="uint8"'
+    ome = f'<?xml version="1.0"?><OME UUID="urn:uuid:0"><Image><Pixels {sizes}>{channels}{files}</Pixels></Image></OME>'
+    tifffile.imwrite(path, section()[..., 0], description=ome, metadata=None)
+
+
 NOT_BRIGHTFIELD = {
+    "0.ome.tif": ("separate files", write_one_of_three_files),
     "lab.tif": ("CIELAB", lambda path: tifffile.imwrite(path, section(), photometric="cielab")),
     "volume.tif": (
         "volume",

@@ -35,6 +35,8 @@ def why_not_brightfield(series: TiffPageSeries, names: list[str]) -> str | None:
     channels = dict(zip(series.axes, series.shape, strict=True)).get("C", 1) * page.samplesperpixel
     if any(map(FLUOROPHORE.search, names)):
         return "a fluorescence scan"
+    if channels < len(names):
+        return "one part of an OME-TIFF whose channels are in separate files (save them as one file)"
     if page.dtype != np.uint8:
         return f"a {page.bitspersample}-bit image"
     if page.imagedepth > 1:

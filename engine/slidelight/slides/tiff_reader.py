@@ -1,5 +1,6 @@
 """OME-TIFF, and every other TIFF that no scanner's own reader claims."""
 
+import copy
 import math
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -12,15 +13,17 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
 
 from slidelight.errors import FileError
-from slidelight.geometry import Pixels
+from slidelight.geometry import Pixels, Region
 from slidelight.slides.codecs import rgb_from_ycbcr
-from slidelight.slides.planes import DamagedBlockError, Plane, Scan, level_downsample
+from slidelight.slides.planes import WHITE, DamagedBlockError, Plane, Scan, level_downsample
+from slidelight.slides.pyramid import Pyramid
 from slidelight.slides.stored_tiles import SharedFile
 from slidelight.slides.tiff_metadata import channel_names, has_colour_palette, tiff_scale, why_not_brightfield
 from slidelight.slides.tiff_planes import PageTiles
 
 TRUNCATED = "the file is cut short, as an interrupted copy or download leaves it. Copy it again."
 MAX_BLOCK_PIXELS = 256_000_000
+COMPARED_PX = 128
 RGB = "red", "green", "blue"
 
 
@@ -40,6 +43,8 @@ def open_tiff(path: Path) -> Scan:
         not_brightfield = why_not_brightfield(series, names := channel_names(tiff, image))
         if sorted(names) == sorted(RGB) and len(levels[0]) == len(RGB):
             levels = [[level[names.index(colour)] for colour in RGB] for level in levels]
+        if not tiff.is_ome:
+            levels = _true_levels(levels, not_brightfield)
         return Scan(
             format="OME-TIFF" if tiff.is_ome else "TIFF",
             level_sizes=[(level[0].width, level[0].height) for level in levels],
@@ -53,13 +58,46 @@ def open_tiff(path: Path) -> Scan:
 
 def _channel_pages(level: TiffPageSeries) -> list[TiffPage]:
     """Return the pages of the first three channels, in the middle focal plane of the first time point."""
-    pages = np.arange(len(level)).reshape(level.shape[: level.ndim - level.keyframe.ndim])
+    stack = level.shape[: level.ndim - level.keyframe.ndim]
+    pages = np.arange(math.prod(stack)).reshape(stack)
     pick = tuple(
         slice(3) if axis in "CS" else size // 2 if axis == "Z" else 0
         for axis, size in zip(level.axes, pages.shape, strict=False)
     )
-    found = [level[int(index)] for index in np.ravel(pages[pick])]
-    return [page.aspage() for page in found if page is not None]
+    found = [_page(level, int(index)) for index in np.ravel(pages[pick])]
+    return [page for page in found if page is not None]
+
+
+def _page(level: TiffPageSeries, index: int) -> TiffPage | None:
+    if not level.is_truncated:
+        return page.aspage() if (page := level[index]) is not None else None
+    # ImageJ describes only the first page of a large stack. The pixels of the others follow its own.
+    shifted = copy.copy(level.keyframe)
+    shifted.dataoffsets = tuple(offset + index * shifted.nbytes for offset in shifted.dataoffsets)
+    return shifted
+
+
+def _true_levels(levels: list[list[PageTiles]], not_brightfield: str | None) -> list[list[PageTiles]]:
+    """tifffile takes a page for a level by its size alone. One that is not marked as reduced has to look the same."""
+    kept = levels[:1]
+    for level in levels[1:]:
+        if level[0].page.is_reduced or _looks_the_same(_planes([kept[-1], level], not_brightfield), level[0]):
+            kept.append(level)
+    return kept
+
+
+def _looks_the_same(planes: list[Plane], level: PageTiles) -> bool:
+    """Compare the coarser of two levels with the finer, in its middle and where it has most detail."""
+    own = next(plane for plane in reversed(planes) if (plane.width, plane.height) == (level.width, level.height))
+    column, row = level.busiest_block()
+    side, size = min(COMPARED_PX, level.width, level.height), (COMPARED_PX // 8,) * 2
+    for x, y in (level.width // 2, level.height // 2), (column * level.block_width, row * level.block_height):
+        corner = min(x, level.width - side), min(y, level.height - side)
+        region = Region(*(length * own.downsample for length in (*corner, side, side)))
+        finer, coarser = (Pyramid([plane], WHITE).read(region, size).astype(float) for plane in (planes[0], own))
+        if np.abs(finer - coarser).mean() > 4 + 0.4 * finer.std(axis=(0, 1)).mean():
+            return False
+    return True
 
 
 def _planes(levels: list[list[PageTiles]], not_brightfield: str | None) -> list[Plane]:
