@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from slidelight.bags import cache, embedding
+from slidelight.bags import embedding
 from slidelight.bags.cache import stored_bag, stored_bags
 from slidelight.bags.cache_size import cache_usage, clear_cache, set_cache_limit
 from slidelight.bags.embedding import Embedded
@@ -155,7 +155,7 @@ def test_the_cache_drops_what_was_used_longest_ago_and_spares_what_is_in_use(tmp
     old, used = (bag_of(path)[1] for path in paths[:2])
     set_cache_limit(1)
     for entry in (old, used):
-        os.utime(entry, (0, cache._IN_USE_SINCE - 1))
+        os.utime(entry, (0, 0))
     bag_of(paths[1])
     (home / "data/settings/cache-limit-gb").write_text("1e-9")
     new = bag_of(paths[2])[1]

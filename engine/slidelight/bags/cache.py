@@ -1,7 +1,6 @@
 """Keep each slide's features, so that no slide is embedded twice."""
 
 import os
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -23,8 +22,6 @@ from slidelight.slides.opening import open_slide
 
 TILING_VERSION = 2
 """Raise it when tissue detection or reading changes, so that bags made the old way are made again."""
-_IN_USE_SINCE = time.time() - 3600
-"""Entries used since then may belong to a cohort that is about to be trained on, so the size limit spares them."""
 
 
 def stored_bag(source: Source, recipe: Recipe, device: str = "auto", progress: Progress = SILENT) -> tuple[Bag, Path]:
@@ -97,5 +94,5 @@ def _cached(path: Path, slide_mpp: float | None, recipe: Recipe, embed: Callable
     if bag.fingerprint != content:
         raise FileError(path, "it changed while it was being read. Try again when it has been copied in full.")
     write_bag(bag, entry, private=True)
-    trim_cache(keep_since=_IN_USE_SINCE)
+    trim_cache()
     return bag, entry

@@ -2,17 +2,23 @@
 
 import math
 import os
+import secrets
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from slidelight.errors import UsageError
-from slidelight.files import replacing
+from slidelight.files import replacing, writing
 from slidelight.home import cache_folder, data_folder
 
 DEFAULT_LIMIT_GB = 100.0
 KINDS = ("features", "results", "networks", "fingerprints")
+JUST_USED_S = 60
+"""An entry is read soon after it is made or found, and a file server's clock may differ from ours."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,8 @@ def cache_usage() -> CacheUsage:
 
 def cache_limit_gb() -> float:
     with suppress(FileNotFoundError, ValueError):
-        return float(_limit_file().read_text())
+        if 0 < (gigabytes := float(_limit_file().read_text())) < math.inf:
+            return gigabytes
     return DEFAULT_LIMIT_GB
 
 
@@ -42,7 +49,7 @@ def set_cache_limit(gigabytes: float) -> None:
         raise UsageError(f"The cache's limit must be a positive number of gigabytes, not {gigabytes:g}.")
     with replacing(_limit_file(), private=True) as draft:
         draft.write_text(repr(gigabytes))
-    trim_cache()
+    trim_cache(spare_s=0)
 
 
 def clear_cache() -> None:
@@ -50,9 +57,38 @@ def clear_cache() -> None:
     _shrink(0, keep_since=time.time() + 1)
 
 
-def trim_cache(keep_since: float | None = None) -> None:
-    """Delete the least recently used entries until the rest fit the limit, sparing those used since a given time."""
-    _shrink(cache_limit_gb() * 1e9, time.time() if keep_since is None else keep_since)
+def trim_cache(spare_s: float = JUST_USED_S) -> None:
+    """Delete the least recently used entries until the rest fit the limit, except those that a job still needs."""
+    _shrink(cache_limit_gb() * 1e9, min([time.time(), *_jobs_started()]) - spare_s)
+
+
+@contextmanager
+def sparing_cache() -> Iterator[None]:
+    """Keep what is used from now on, for a job that embeds a cohort and then reads it, even if it is over the limit."""
+    claim = cache_folder("claims") / secrets.token_hex(8)
+    lock = FileLock(claim.with_suffix(".lock"))
+    with writing(claim):
+        lock.acquire()
+        claim.touch()
+    try:
+        yield
+    finally:
+        lock.release()
+        _jobs_started()
+
+
+def _jobs_started() -> list[float]:
+    """Return when each job in `sparing_cache` began, in any process. A claim with no lock on it is removed."""
+    times = []
+    for claim in cache_folder("claims").glob("?" * 16):
+        with suppress(OSError):
+            try:
+                with FileLock(lock := claim.with_suffix(".lock"), timeout=0):
+                    claim.unlink()
+                lock.unlink()
+            except Timeout:
+                times.append(claim.stat().st_mtime)
+    return times
 
 
 def _shrink(limit_bytes: float, keep_since: float) -> None:
