@@ -1,6 +1,7 @@
 """Folders in which not everything can be read, or is what it seems."""
 
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -74,3 +75,11 @@ def test_patches_that_are_not_brightfield_are_refused(change, cause, tmp_path):
     for x in range(0, 900, 300):
         Image.fromarray(change(section()[300:524, x : x + 224])).save(tmp_path / "bag" / f"p{x}.png")
     assert cause in causes(tmp_path / "bag", tmp_path / "out")["bag"]
+
+
+@pytest.mark.parametrize(("name", "beside"), [("slide-0123456789", "notes.txt"), ("moved away", "predictions.csv")])
+def test_results_left_among_slides_are_not_inputs(name, beside, tmp_path):
+    write_svs(tmp_path / "a.svs", section())
+    (tmp_path / beside).touch()
+    shutil.copy(Path(__file__).parents[1] / "reliability/stored/v1/result.h5", tmp_path / f"{name}.h5")
+    assert [source.name for source in find_sources(tmp_path)] == ["a"]

@@ -1,5 +1,6 @@
 """Tell inputs from the files that tools keep beside them."""
 
+import re
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -8,6 +9,8 @@ from slidelight.errors import FileError
 from slidelight.slides.formats import has_suffix, slide_name
 
 HDF5_SUFFIXES = (".h5", ".hdf5")
+CODE_NAME = re.compile("slide-[0-9a-f]{10}")
+"""Of an anonymised result."""
 PICTURE_FOLDERS = {"masks", "stitches", "contours", "thumbnails", "visualization"}
 """Where CLAM and TRIDENT put a small picture of each slide, next to `patches`."""
 TOOL_MARKERS = ("process_list_autogen.csv", "contours_geojson", "_config_coords.json", "_config_segmentation.json")
@@ -17,12 +20,16 @@ def without_companions(found: list[Path]) -> list[Path]:
     """Drop files of positions or of results, the `.pt` twin of an `.h5`, and other tools' pictures of slides."""
     names = Counter(map(slide_name, found))
     # Opening every file of a large cohort would be slow, so only those that look like companions are opened.
-    found = [
-        path
-        for path in found
-        if not _is_tool_picture(path)
-        and not ((names[slide_name(path)] > 1 or path.parent.name == "patches") and _lacks_features(path))
-    ]
+    outputs = {
+        folder
+        for folder in {path.parent for path in found}
+        if folder.name == "patches" or (folder / "predictions.csv").exists()
+    }
+
+    def could_be_companion(path: Path) -> bool:
+        return names[slide_name(path)] > 1 or path.parent in outputs or bool(CODE_NAME.fullmatch(path.stem))
+
+    found = [p for p in found if not _is_tool_picture(p) and not (could_be_companion(p) and _lacks_features(p))]
     hdf5 = {_twin_key(path) for path in found if has_suffix(path, HDF5_SUFFIXES)}
     return [path for path in found if not (has_suffix(path, (".pt",)) and _twin_key(path) in hdf5)]
 
