@@ -214,6 +214,9 @@ def test_sites_and_splits_have_one_spelling(read):
         ("slide,label\n007,tumor, high grade\n", "row 2 has more values"),
         ('slide,label\n007,"tumor\n1e5,normal\n', "quotation mark"),
         ("slide,label\n007,bénin\n".encode("cp1252"), "row 2 is not in UTF-8"),
+        ("slide,label\nMüller 3,tumor\n".encode("cp1252"), "not in UTF-8"),
+        ("slide,label\n007,опухоль\n".encode("cp1251"), "not in UTF-8"),
+        ("slide,label\n007,腫瘍\n".encode("cp932"), "not in UTF-8"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a table of text"),
     ],
 )

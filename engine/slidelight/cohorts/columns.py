@@ -9,8 +9,8 @@ from pathlib import Path
 from slidelight.cohorts.cohort import MIN_PER_CLASS, NEGATIVE_WORDS, Columns, label_key
 from slidelight.cohorts.headings import ENDING, find_header, rank_of, words_of
 from slidelight.cohorts.problems import listed
-from slidelight.cohorts.sheets import Row
-from slidelight.errors import CohortError, UsageError
+from slidelight.cohorts.sheets import NOT_UNICODE, UNDECODABLE, Row
+from slidelight.errors import CohortError, FileError, UsageError
 
 NO_COLUMN = "none"
 ID = re.compile(r"[a-z][-_ ]?\d|^\d{5,}$")
@@ -90,6 +90,8 @@ class _Table:
         by_name |= {label_key(title): column for column, title in self.titles.items()}
         if label_key(name) in by_name or (label_key(name) == NO_COLUMN and role not in ("slide", "label")):
             return by_name.get(label_key(name))
+        if not name.isascii() and (garbled := [title for title in self.titles.values() if UNDECODABLE in title]):
+            raise FileError(self.path, f'the heading "{garbled[0]}" {NOT_UNICODE}')
         raise UsageError(f'{self.path}: no column "{name}" has values. It has {", ".join(self.titles.values())}.')
 
     def choose(self, role: str, candidates: list[int]) -> None:

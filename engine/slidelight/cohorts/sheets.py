@@ -33,6 +33,9 @@ SPACE_AFTER_QUOTE = re.compile(rf'" +(?=[{SEPARATORS}\r\n]|$)')
 INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 GUARDED = re.compile(r"""'([-=+@\d].*)|="(.*)"$""")
 """How a spreadsheet is told that a formula or a number is only text."""
+UNDECODABLE = "\ufffd"
+NOT_UNICODE = 'is not in UTF-8, and a guess at its encoding could garble it. Save the table as "CSV UTF-8" or as .xlsx.'
+"""Nothing in a file says which legacy code page it has. They all agree on ASCII, so those cells can be trusted."""
 FORMULA_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
 """What a failed look-up leaves in a cell. It is no label and no patient."""
 

@@ -10,12 +10,10 @@ from slidelight.cohorts.columns import AmbiguousTableError, Layout, find_layout
 from slidelight.cohorts.headings import ROLES
 from slidelight.cohorts.matching import Matcher, form_of, without_zeros
 from slidelight.cohorts.problems import Problem, Severity, counted, listed
-from slidelight.cohorts.sheets import WORKBOOK_SUFFIXES, Row, read_sheets
+from slidelight.cohorts.sheets import NOT_UNICODE, UNDECODABLE, WORKBOOK_SUFFIXES, Row, read_sheets
 from slidelight.cohorts.splits import SPLIT_NAMES
 from slidelight.errors import CohortError, FileError, UsageError
 from slidelight.slides.formats import has_suffix
-
-UNDECODABLE = "\ufffd"
 
 
 def members_from_table(
@@ -74,9 +72,10 @@ def _sheet(table: Path, sheets: dict[str, list[Row]], wanted: str | None, matche
 def _nothing_matches(table: Path, root: Path, rows: list[Row], sources: list[Source]) -> CohortError:
     cells = list(dict.fromkeys(cell for row in rows[:1000] for cell in row.cells if cell))
     names = [source.name for source in sources]
+    garbled = next((f' "{cell}" {NOT_UNICODE}' for cell in cells if UNDECODABLE in cell), "")
     return CohortError(
         f"{table}: none of its rows names a slide in {root}. The table has {listed(cell[:60] for cell in cells)}, and "
-        f"the slides are called {listed(names)}.{_lost_zeros(cells, names)}"
+        f"the slides are called {listed(names)}.{_lost_zeros(cells, names)}{garbled}"
     )
 
 
@@ -91,8 +90,8 @@ def _records(table: Path, layout: Layout, matcher: Matcher) -> Iterator[list[str
                 f"row {row.number:,} has more values than the header has names, so they may be in the wrong columns. "
                 "Name every column, and put quotation marks around a value that contains the separator.",
             )
-        if UNDECODABLE in "".join(record):
-            raise FileError(table, f'row {row.number:,} is not in UTF-8. Save the table as "CSV UTF-8" or as .xlsx.')
+        if garbled := [cell for cell in record if UNDECODABLE in cell]:
+            raise FileError(table, f'"{garbled[0]}" in row {row.number:,} {NOT_UNICODE}')
         if record[0]:
             yield record
 
