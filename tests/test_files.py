@@ -4,7 +4,7 @@ import os
 import pytest
 
 from slidelight.errors import FileError
-from slidelight.files import replacing
+from slidelight.files import replacing, require_writable
 
 
 def write(path, text, error=None):
@@ -34,3 +34,11 @@ def test_old_drafts_of_killed_writers_are_removed_and_running_ones_are_not(tmp_p
     os.utime(old, (0, 0))
     write(tmp_path / "a[1].txt", "text")
     assert (old.exists(), running.exists()) == (False, True)
+
+
+def test_a_place_is_tried_for_writing_without_leaving_anything(tmp_path):
+    require_writable(tmp_path / "new" / "deeper" / "a.txt")
+    assert not list(tmp_path.iterdir())
+    (tmp_path / "file").touch()
+    with pytest.raises(FileError, match=r"a\.txt: cannot be written"):
+        require_writable(tmp_path / "file" / "a.txt")

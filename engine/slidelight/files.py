@@ -11,6 +11,8 @@ from pathlib import Path
 from slidelight.errors import FileError
 
 ABANDONED_AFTER_S = 3600
+RENAME_WAITS_S = (0.05, 0.2, 0.5, 1.0) if os.name == "nt" else ()
+"""Windows cannot replace a file that is open, as a new one briefly is in a virus scanner."""
 
 
 def os_cause(error: OSError) -> str:
@@ -42,7 +44,7 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
 
     A `private` file is readable by its owner alone.
     """
-    draft = path.with_name(f"{_draft_prefix(path)}{secrets.token_hex(4)}.part")
+    draft = _draft_of(path)
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         draft.touch(0o600 if private else 0o666, exist_ok=False)
@@ -50,10 +52,37 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
             yield draft
             with draft.open("r+b") as file:
                 os.fsync(file.fileno())
-            draft.replace(path)
+            _rename(draft, path)
         finally:
-            draft.unlink(missing_ok=True)
+            with suppress(OSError):
+                draft.unlink()
     _remove_abandoned_drafts(path)
+
+
+def require_writable(path: Path) -> None:
+    """Find out before long work that `path` could not be written. Nothing is left behind, not even a folder."""
+    with writing(path):
+        draft = _draft_of(next(place for place in (path.absolute(), *path.absolute().parents) if place.parent.exists()))
+        draft.touch(exist_ok=False)
+        draft.unlink()
+
+
+def _rename(draft: Path, path: Path) -> None:
+    for wait_s in RENAME_WAITS_S:
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(wait_s)
+    try:
+        draft.replace(path)
+    except PermissionError as error:
+        raise FileError(
+            path, "cannot be written: it is protected, or open in another program. Close it there."
+        ) from error
+
+
+def _draft_of(path: Path) -> Path:
+    return path.with_name(f"{_draft_prefix(path)}{secrets.token_hex(4)}.part")
 
 
 def _draft_prefix(path: Path) -> str:

@@ -121,6 +121,7 @@ def _transaction() -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(path)) as database, database:
             database.row_factory = sqlite3.Row
+            database.execute("PRAGMA fullfsync = ON")  # Without it, macOS leaves a commit in the drive's own cache.
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if version > FORMAT_VERSION:
                 raise FileError(path, "a newer version of Slidelight keeps these reviews. Update Slidelight.")
