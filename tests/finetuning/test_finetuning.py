@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,16 +8,23 @@ import torch
 
 from slidelight.bags.sources import find_sources
 from slidelight.cohorts.labelling import read_cohort
+from slidelight.encoders.network import build_network
 from slidelight.encoders.own import own_weights_path
+from slidelight.encoders.weights import weights_file
 from slidelight.errors import Cancelled, CohortError, EncoderError, UsageError
 from slidelight.finetuning import loop
+from slidelight.finetuning.sampling import Sampler
 from slidelight.finetuning.tuning import TunedEpoch, Tuning
 from slidelight.models.file import load_model, save_model
-from slidelight.progress import Progress
+from slidelight.models.two_scales import scales_for
+from slidelight.progress import SILENT, Progress
+from slidelight.running.runner import IN_PROCESS
 from slidelight.slides.fingerprint import fingerprint
+from slidelight.training.inputs import read_input
 from slidelight.workflows.finetuning import finetune
 from slidelight.workflows.prediction import predict
 from slidelight.workflows.pretraining import checkpoint_path
+from slidelight.workflows.training import embed_cohort
 from slidelight_app.cli.main import run
 from support.pretraining import tiny_model
 
@@ -47,6 +55,44 @@ def test_the_model_carries_its_changed_encoder_and_is_measured_on_slides_that_ne
     slide = done.training.held_out[0]
     (outcome,) = predict(load_model(tmp_path / "tuned"), find_sources(slide.member.source.path))
     assert outcome.unwrap().probabilities == pytest.approx(slide.probabilities, abs=1e-4)
+
+
+def test_of_two_scales_the_finer_learns_and_the_model_carries_both_encoders(small_cohort, tmp_path):
+    model = tiny_model("test_resnet", "dsmil", tmp_path)
+    context = model.card.recipe.with_tiles(4.0, None)
+    done = finetune(model.changed(context=context), read_cohort(small_cohort), tmp_path / "tuned", TUNING)
+    card = done.training.model.card
+    assert card.recipe.weights_sha256 != context.weights_sha256
+    assert list(card.recipes) == [card.recipe, context] == scales_for(card.recipe, card.settings)
+
+    for recipe in card.recipes:
+        own_weights_path(recipe.weights_sha256).unlink()
+    slide = done.training.held_out[0]
+    (outcome,) = predict(load_model(tmp_path / "tuned"), find_sources(slide.member.source.path))
+    assert outcome.unwrap().probabilities == pytest.approx(slide.probabilities, abs=1e-4)
+
+
+def test_a_sample_holds_the_tiles_of_the_frozen_features_and_their_context(small_cohort, tmp_path):
+    card, cohort = tiny_model("test_resnet", "dsmil", tmp_path).card, read_cohort(small_cohort)
+    recipe, source = replace(card.recipe, precision="float32"), cohort.members[0].source
+    card = card.model_copy(update={"recipe": recipe, "context": recipe.with_tiles(4.0, None), "width": 2 * card.width})
+    files = embed_cohort(replace(cohort, members=cohort.members[:1]), card.recipes, "cpu", IN_PROCESS, SILENT).files
+    encoder = recipe.find_encoder()
+    (sample,) = Sampler([source], files, card, encoder.design, TUNING).samples(np.array([0]), 1)
+    again = torch.cat([build_network(encoder, weights_file(encoder))(sample.tiles), sample.context], 1)
+    stored = torch.from_numpy(read_input(files[0], card).features)
+    distances, rows = (again[:, None] - stored).norm(dim=2).min(1)
+    assert len(rows.unique()) == TUNING.tiles
+    assert distances.max() < 1e-3 * stored.norm(dim=1).min()
+
+
+def test_slides_whose_labels_an_encoder_learnt_never_measure_a_model_that_uses_it(small_cohort, tmp_path):
+    cohort, once = read_cohort(small_cohort), replace(TUNING, epochs=1)
+    tuned = finetune(tiny_model("test_resnet", "dsmil", tmp_path), cohort, tmp_path / "tuned", once).training.model
+    assert tuned.card.recipe.find_encoder().labelled_fingerprints == tuned.card.training_fingerprints
+    with pytest.raises(CohortError, match="fine-tuned on the labels of"):
+        finetune(tuned, cohort, tmp_path / "again", replace(once, test_share=0.4))
+    assert not finetune(tuned, cohort, tmp_path / "again", once).seen_before
 
 
 def test_a_run_goes_on_exactly_after_running_out_of_memory(small_cohort, tmp_path, monkeypatch):
@@ -82,12 +128,10 @@ def test_the_command_compares_before_and_after(small_cohort, tmp_path, capsys):
     assert len(report["held_out"]) == 2
 
 
-def test_what_has_no_pixels_or_no_single_encoder_is_refused(small_cohort, tmp_path):
+def test_what_has_no_pixels_or_no_encoder_is_refused(small_cohort, tmp_path):
     model, cohort = tiny_model("test_resnet", "dsmil", tmp_path), read_cohort(small_cohort)
     with pytest.raises(UsageError, match="no encoder"):
         finetune(model.changed(recipe=None), cohort, tmp_path / "out", TUNING)
-    with pytest.raises(UsageError, match="two scales"):
-        finetune(model.changed(context=model.card.recipe), cohort, tmp_path / "out", TUNING)
     for label in ("normal", "tumor"):
         (tmp_path / "features" / label).mkdir(parents=True)
         (tmp_path / "features" / label / f"{label}.h5").touch()

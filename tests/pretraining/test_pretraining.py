@@ -17,6 +17,7 @@ from slidelight.bags.sources import find_sources
 from slidelight.encoders.network import TileNetwork, build_network
 from slidelight.encoders.weights import weights_file
 from slidelight.errors import Cancelled, CohortError, EncoderError, FileError, UsageError
+from slidelight.pretraining.method import Method
 from slidelight.pretraining.plan import METHODS, Point
 from slidelight.progress import Progress
 from slidelight.slides.fingerprint import fingerprint
@@ -58,6 +59,7 @@ def test_each_method_learns_resumes_exactly_and_embeds(method, patches, tmp_path
     assert not checkpoint.exists()
 
     untrained = run(patches, tmp_path / "untrained", tiny_plan(method, epochs=0))
+    assert not untrained.encoder.seen_fingerprints
     before, after = (torch.load(done.path.rename(f"{done.path}.safetensors")) for done in (untrained, whole))
     assert np.mean([not torch.equal(before[name], after[name]) for name in before]) > 0.9
 
@@ -110,6 +112,15 @@ def test_divergence_keeps_the_checkpoint_and_a_lower_rate_goes_on_from_it(patche
         run(patches, tmp_path / "e", tiny_plan(rate=1e30))
     assert checkpoint.read_bytes() == kept
     assert run(patches, tmp_path / "e", tiny_plan()).encoder
+
+
+def test_a_step_that_ruins_the_weights_never_replaces_the_checkpoint(patches, tmp_path, monkeypatch):
+    kept = (checkpoint := interrupt(patches, tmp_path / "e", tiny_plan())).read_bytes()
+    monkeypatch.setattr(Method, "before_update", lambda method, _: next(method.parameters()).grad.fill_(np.inf))
+    with pytest.raises(EncoderError, match="weights are no longer numbers"):
+        run(patches, tmp_path / "e", tiny_plan(), precision="float32")
+    assert checkpoint.read_bytes() == kept
+    assert not (tmp_path / "e").exists()
 
 
 def test_too_little_memory_keeps_the_checkpoint_and_a_smaller_batch_goes_on_from_it(patches, tmp_path, monkeypatch):

@@ -78,5 +78,7 @@ class Encoder(Entry, frozen=True):
     """Of the weights file. It is what ties features and models to the encoder."""
     seen_fingerprints: tuple[str, ...] = ()
     """The slides that it was trained on here."""
+    labelled_fingerprints: tuple[str, ...] = ()
+    """Those of them whose labels it learnt too."""
     tiles: TileSpec | None = None
     """The tiles that it was trained on here, which are its default."""

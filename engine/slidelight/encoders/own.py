@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -33,16 +33,22 @@ class About(BaseModel, frozen=True):
     licence: Annotated[str, Field(max_length=200)] = "That of its source"
     commercial: bool | None = None
     seen_fingerprints: tuple[str, ...] = ()
+    labelled_fingerprints: tuple[str, ...] = ()
     tiles: TileSpec | None = None
 
     @classmethod
     def of(cls, entry: Entry) -> "About":
         return cls(**{name: value for name, value in entry if name in cls.model_fields})
 
-    def trained(self, title: str, fingerprints: Iterable[str], tiles: TileSpec) -> "About":
+    def trained(self, title: str, fingerprints: Collection[str], tiles: TileSpec, *, labels: bool = False) -> "About":
         """Describe what training makes of this encoder. It keeps the licence, and remembers every slide."""
-        seen = tuple(sorted({*self.seen_fingerprints, *fingerprints}))
-        return self.model_copy(update={"title": title, "seen_fingerprints": seen, "tiles": tiles})
+        changes = {
+            "title": title,
+            "tiles": tiles,
+            "seen_fingerprints": tuple(sorted({*self.seen_fingerprints, *fingerprints})),
+            "labelled_fingerprints": tuple(sorted({*self.labelled_fingerprints, *(fingerprints if labels else ())})),
+        }
+        return self.model_copy(update=changes)
 
 
 def encoder_file_bytes(about: About, tensors: Mapping[str, NDArray[Any]]) -> bytes:

@@ -1,8 +1,7 @@
 """The second step: one slide's sampled, augmented tiles at a time, through the encoder and the network."""
 
-import hashlib
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import astuple, replace
 from functools import partial
@@ -12,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from slidelight.cohorts.splits import Indices
+from slidelight.bags.sources import Source
 from slidelight.encoders.devices import choose_device
 from slidelight.encoders.importing import encoder_bytes
 from slidelight.encoders.network import TileNetwork, load_backbone
@@ -22,21 +21,18 @@ from slidelight.encoders.weights import weights_file
 from slidelight.errors import EncoderError
 from slidelight.finetuning.gradient import backpropagate, encode
 from slidelight.finetuning.head import Head
+from slidelight.finetuning.sampling import Sample, Sampler, augmented
 from slidelight.finetuning.tuning import TunedEpoch, Tuning
 from slidelight.finetuning.unfreezing import unfreeze
 from slidelight.models.model import Model, Weights
-from slidelight.pretraining.augmenting import as_images, as_tiles, recoloured, warped
 from slidelight.pretraining.checkpoint import Checkpoint
-from slidelight.pretraining.tiles import TileSet
+from slidelight.pretraining.heap import reusing_memory
 from slidelight.progress import Progress
-from slidelight.running.threads import map_ahead
 from slidelight.training.fitting import Task, class_balance
 from slidelight.training.inputs import Digest
 from slidelight.training.plan import Plan
 
 MAX_ENCODER_RATE = 2e-5
-COLOUR_JITTER, ELASTIC_SHARE = 0.1, 0.015
-AUGMENTED_AT_ONCE = 32
 TRAINING_COST = 3
 """Of a slide, against that of validating it."""
 
@@ -47,7 +43,8 @@ class EndToEnd:
     def __init__(
         self,
         model: Model,
-        sets: Sequence[TileSet],
+        sources: Sequence[Source],
+        fingerprints: Sequence[str],
         files: Sequence[Sequence[Path]],
         plan: Plan,
         tuning: Tuning,
@@ -58,10 +55,10 @@ class EndToEnd:
         card, (self._fold,) = model.card, plan.folds
         assert card.recipe is not None
         assert card.settings is not None
-        self._sets, self._tuning, self._progress, self._spec = sets, tuning, progress, card.recipe.tiles
+        self._tuning, self._progress, self._spec = tuning, progress, card.recipe.tiles
         self._device, self._encoder = torch.device(choose_device(device)), card.recipe.find_encoder()
         design = self._encoder.design
-        self._side_px = design.input_px or self._spec.side_px
+        self._sampler = Sampler(sources, files, card, design, tuning)
         unfreeze(backbone := load_backbone(self._encoder, weights_file(self._encoder, progress)))
         precision = "auto" if card.recipe.precision == "int8" else card.recipe.precision
         self._network = trainable(TileNetwork(backbone, design), self._device, precision)
@@ -73,9 +70,10 @@ class EndToEnd:
         self._rate = tuning.rate or min(card.settings.rate / 10, MAX_ENCODER_RATE)
         parts = (learning, self._rate), (self._head.tensors, tuning.rate or card.settings.rate / 10)
         self._optimiser = Optimiser(parts, card.settings.decay, self._network)
-        slides = [(sets[slide].fingerprint, int(plan.labels[slide])) for slide in self._fold.train]
-        run = card.recipe, card.settings, slides, replace(tuning, chunk=1, rate=None)
-        self._checkpoint = Checkpoint(checkpoint, hashlib.sha256(repr(run).encode()).hexdigest())
+        self._seen = [fingerprints[slide] for slide in (*self._fold.train, *self._fold.validation)]
+        labels = [plan.labels[slides].tolist() for slides in (self._fold.train, self._fold.validation)]
+        run = card.recipes, card.settings, self._seen, labels, replace(tuning, chunk=1, rate=None)
+        self._checkpoint = Checkpoint(checkpoint, run)
         self._done, self._message = 0.0, ""
 
     def finish(self) -> tuple[bytes, Weights]:
@@ -89,7 +87,7 @@ class EndToEnd:
             self._progress(figures.epoch / self._tuning.epochs, detail=figures)
         need = f"chunks of {self._tuning.chunk} tiles. Choose a smaller chunk"
         for epoch in range(len(curve), self._tuning.epochs):
-            with refusing_out_of_memory(self._device, need):
+            with refusing_out_of_memory(self._device, need), reusing_memory():
                 curve.append(figures := self._epoch(epoch))
             if figures.validation_loss == min(each.validation_loss for each in curve):
                 best = self._snapshot()
@@ -97,9 +95,8 @@ class EndToEnd:
             self._checkpoint.write(state | {"optimiser": self._optimiser.state()})
             self._progress(self._done, self._message, figures)
         self._restore(best)
-        seen = (self._sets[slide].fingerprint for slide in (*self._fold.train, *self._fold.validation))
         title = f"{self._encoder.design.architecture}, fine-tuned on {len(self._fold.train):,} slides"
-        about = About.of(self._encoder).trained(title, seen, self._spec)
+        about = About.of(self._encoder).trained(title, self._seen, self._spec, labels=True)
         return encoder_bytes(about, self._network.backbone.state_dict()), self._head.on_raw_features()
 
     def _epoch(self, epoch: int) -> TunedEpoch:
@@ -109,43 +106,30 @@ class EndToEnd:
         work = TRAINING_COST * len(train) + len(validation)
         self._message, loss, validation_loss = f"epoch {epoch + 1} of {tuning.epochs}", 0.0, 0.0
         balance = class_balance(self._task, train).tolist()
-        with closing(self._bags(random.permutation(train), epoch + 1)) as bags:
-            for step, (slide, tiles) in enumerate(bags):
+        with closing(self._sampler.samples(random.permutation(train), epoch + 1)) as samples:
+            for step, sample in enumerate(samples):
                 self._done = (epoch + TRAINING_COST * step / work) / tuning.epochs
-                backward = partial(self._backward, slide, balance[slide] * len(train), generator)
-                loss += backpropagate(self._network, self._augmented(tiles), tuning.chunk, backward, self._report)
+                backward = partial(self._backward, sample, balance[sample.slide] * len(train), generator)
+                tiles = augmented(sample.tiles, self._device)
+                loss += backpropagate(self._network, tiles, tuning.chunk, backward, self._report)
                 self._optimiser.update((epoch + (step + 0.5) / len(train)) / tuning.epochs)
                 self._require_finite(loss)
         balance = class_balance(self._task, validation).tolist()
-        with closing(self._bags(validation, 0)) as bags, torch.no_grad():
-            for slide, tiles in bags:
-                features = encode(self._network, tiles, tuning.chunk, self._report)
-                validation_loss += balance[slide] * float(self._head.loss(features, slide, generator))
+        with closing(self._sampler.samples(validation, 0)) as samples, torch.no_grad():
+            for sample in samples:
+                features = encode(self._network, sample.tiles, tuning.chunk, self._report)
+                validation_loss += balance[sample.slide] * float(self._loss(sample, features, generator))
         self._require_finite(validation_loss)
         self._done = (epoch + 1) / tuning.epochs
         return TunedEpoch(epoch + 1, loss / len(train), validation_loss)
 
-    def _backward(self, slide: int, weight: float, generator: torch.Generator, features: Tensor) -> float:
-        loss = weight * self._head.loss(features, slide, generator)
+    def _loss(self, sample: Sample, features: Tensor, generator: torch.Generator) -> Tensor:
+        return self._head.loss(torch.cat([features, sample.context.to(features)], 1), sample.slide, generator)
+
+    def _backward(self, sample: Sample, weight: float, generator: torch.Generator, features: Tensor) -> float:
+        loss = weight * self._loss(sample, features, generator)
         self._optimiser.backward(loss)
         return float(loss.detach())
-
-    def _bags(self, slides: Indices, draw: int) -> Generator[tuple[int, Tensor], None, None]:
-        """Read each slide's sample while the one before it trains. The same `draw` gives the same samples."""
-
-        def read(slide: int) -> tuple[int, Tensor]:
-            tiles, random = self._sets[slide], np.random.default_rng((self._tuning.seed, draw, slide))
-            chosen = np.sort(random.permutation(len(tiles))[: self._tuning.tiles])
-            return slide, torch.from_numpy(tiles.read(chosen.tolist(), self._side_px))
-
-        return map_ahead(read, slides.tolist(), 1)
-
-    def _augmented(self, tiles: Tensor) -> Tensor:
-        """Change the tiles in place, as bytes and off the device, so that both passes see the same ones."""
-        for part in tiles.split(AUGMENTED_AT_ONCE):
-            images = warped(as_images(part.to(self._device)), self._side_px, elastic=ELASTIC_SHARE)
-            part.copy_(as_tiles(recoloured(images, COLOUR_JITTER)).round())
-        return tiles
 
     def _require_finite(self, loss: float) -> None:
         if not math.isfinite(loss):

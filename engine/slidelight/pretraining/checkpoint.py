@@ -1,7 +1,7 @@
 """The state of an unfinished run, in one file that is always whole."""
 
+import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,10 @@ from slidelight.files import replacing
 FORMAT_VERSION = 1
 
 
-@dataclass(frozen=True)
 class Checkpoint:
-    path: Path
-    run: str
-    """Stands for all that may not change between the parts of one run."""
+    def __init__(self, path: Path, run: object) -> None:
+        """The `repr` of `run` holds all that may not change between the parts of one run."""
+        self.path, self._run = path, hashlib.sha256(repr(run).encode()).hexdigest()
 
     def read(self) -> dict[str, Any] | None:
         """Return the state that was last written, or None if there is none."""
@@ -33,14 +32,14 @@ class Checkpoint:
             raise FileError(self.path, f"this checkpoint is damaged. {start_again}") from error
         if version > FORMAT_VERSION:
             raise FileError(self.path, "a newer version of Slidelight made this checkpoint. Update Slidelight.")
-        if run != self.run:
+        if run != self._run:
             raise FileError(self.path, f"this is the checkpoint of a run with other slides or settings. {start_again}")
         return state
 
     def write(self, state: Mapping[str, Any]) -> None:
         # Given a path, torch reports a full disk as a RuntimeError that names no cause.
         with replacing(self.path, private=True) as draft, draft.open("wb") as file:
-            torch.save({"version": FORMAT_VERSION, "run": self.run, "state": state}, file)
+            torch.save({"version": FORMAT_VERSION, "run": self._run, "state": state}, file)
 
 
 def tensors_of(module: nn.Module) -> dict[str, Tensor]:

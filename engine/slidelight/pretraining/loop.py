@@ -1,6 +1,5 @@
 """The one loop that every method runs in."""
 
-import hashlib
 import math
 import pkgutil
 import random
@@ -18,6 +17,7 @@ from torch import Tensor
 from torch.optim.swa_utils import update_bn
 
 from slidelight.bags.recipe import Precision
+from slidelight.cohorts.problems import counted
 from slidelight.encoders.importing import encoder_bytes
 from slidelight.encoders.optimising import Optimiser, refusing_out_of_memory, trainable
 from slidelight.errors import Cancelled, CohortError, EncoderError, FileError, UsageError
@@ -74,7 +74,8 @@ class Run:
         torch.manual_seed(plan.seed)
         self._start = start = starting_point(plan, spec.side_px, progress)
         design = start.about.design
-        self._title = f"{METHODS[plan.method].title} {design.architecture}, {plan.epochs} epochs on {tiles:,} tiles"
+        length = f"{counted(plan.epochs, 'epoch')} on {tiles:,} tiles"
+        self._title = f"{METHODS[plan.method].title} {design.architecture}, {length}"
         scale = Scale(design.width, tiles, self._steps, start.view_px, start.local_px, processes.count > 1)
         if processes.device.type == "cpu":
             speed_up_small_maps(start.network)
@@ -87,7 +88,7 @@ class Run:
             sets, start.tile_px, self._batch, self._epoch_steps, plan.seed, processes.rank, processes.count
         )
         run = plan.method, plan.start, plan.seed, design, spec, self._fingerprints, tiles
-        self._checkpoint = Checkpoint(checkpoint, hashlib.sha256(repr(run).encode()).hexdigest())
+        self._checkpoint = Checkpoint(checkpoint, run)
         self._step = 0
         self._curve: list[Point] = []
         self._collapsed_steps = 0
@@ -117,7 +118,7 @@ class Run:
                     raise
             if self._steps:
                 self._settle_batch_norm()
-        about = self._start.about.trained(self._title, self._fingerprints, self._spec)
+        about = self._start.about.trained(self._title, self._fingerprints if self._steps else (), self._spec)
         content = encoder_bytes(about, self._method.result().backbone.state_dict())
         return Finished(content, tuple(self._curve), tuple(self._feed.failures.values()))
 
@@ -152,13 +153,13 @@ class Run:
     def _stop_on_collapse(self, loss: float, spread: float) -> None:
         self._collapsed_steps = 0 if spread > COLLAPSED_SPREAD else self._collapsed_steps + 1
         if not math.isfinite(loss):
-            sign = "the loss is no longer a number"
-        elif self._collapsed_steps >= (1 if self._step == self._steps else COLLAPSE_PATIENCE):
-            sign = "the encoder gives every tile the same features"
-        else:
-            return
+            raise self._collapse("the loss is no longer a number")
+        if self._collapsed_steps >= (1 if self._step == self._steps else COLLAPSE_PATIENCE):
+            raise self._collapse("the encoder gives every tile the same features")
+
+    def _collapse(self, sign: str) -> EncoderError:
         kept = f" The run goes on from {self._checkpoint.path}." if self._checkpoint.path.exists() else ""
-        raise EncoderError(
+        return EncoderError(
             f"Pretraining collapsed in epoch {self._epoch()}: {sign}. Try again with a rate below "
             f"{self._rate:.2g} or a larger batch, and check that the tiles show tissue.{kept}"
         )
@@ -171,6 +172,9 @@ class Run:
         self._progress(self._step / self._steps, f"epoch {self._epoch()} of {self._plan.epochs}{loss}", point)
 
     def _save(self) -> None:
+        # The loss shows only what the weights were before the last step.
+        if not all(weights.isfinite().all() for weights in self._method.parameters()):
+            raise self._collapse("the weights are no longer numbers")
         if self._processes.rank == 0 and not self._collapsed_steps:
             self._checkpoint.write(
                 {
@@ -182,7 +186,7 @@ class Run:
             )
 
     def _resume(self) -> None:
-        state = self._processes.from_leader(self._checkpoint.read() if self._processes.rank == 0 else None)
+        state = self._processes.from_leader(self._checkpoint.read)
         if state is None:
             return
         if state["epochs"] > self._plan.epochs:

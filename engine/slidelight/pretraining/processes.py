@@ -2,16 +2,17 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from slidelight.encoders.devices import choose_device
+from slidelight.errors import SlidelightError
 
 T = TypeVar("T")
 
@@ -22,12 +23,19 @@ class Processes:
     rank: int = 0
     count: int = 1
 
-    def from_leader(self, value: T) -> T:
-        """Return the value that process 0 has, so that no other needs to see its files."""
-        box = [value]
+    def from_leader(self, get: Callable[[], T]) -> T:
+        """Return what process 0 gets, so that no other needs to see its files. If it fails, all fail alike."""
+        box: list[Any] = [None]
+        if self.rank == 0:
+            try:
+                box = [get()]
+            except SlidelightError as error:
+                box = [error]
         if self.count > 1:
             distributed.broadcast_object_list(box)
-        return box[0]
+        if isinstance(box[0], SlidelightError):
+            raise box[0]
+        return cast(T, box[0])
 
     def mean(self, values: Tensor) -> Tensor:
         if self.count > 1:
@@ -46,6 +54,7 @@ class Processes:
 
 @contextmanager
 def joined(device: str) -> Iterator[Processes]:
+    """Join once in a process: torch does not support joining again after leaving."""
     chosen = torch.device(choose_device(device))
     if not distributed.is_torchelastic_launched():
         yield Processes(chosen)

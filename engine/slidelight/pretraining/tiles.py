@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from slidelight.bags.bag import Bag
 from slidelight.bags.embedding import read_patch
 from slidelight.bags.sources import Source, patch_files
 from slidelight.errors import FileError
@@ -59,9 +60,22 @@ def find_tiles(source: Source, spec: TileSpec) -> TileSet:
     if source.kind == "features":
         raise FileError(source.path, "it holds features, and training an encoder needs pixels. Give the slide instead.")
     if source.kind == "patches":
-        return TileSet(source, fingerprint(source.path), [file.name for file in patch_files(source.path)])
+        return TileSet(source, fingerprint(source.path), _patch_names(source))
     with open_slide(source.path, source.slide_mpp, override=source.overrides_scale) as slide:
         return TileSet(source, fingerprint(source.path), tile_slide(slide, spec))
+
+
+def tiles_of_bag(source: Source, bag: Bag) -> TileSet:
+    """Return the tiles that `bag` was made from, in its order."""
+    if source.kind == "patches":
+        return TileSet(source, bag.fingerprint, _patch_names(source))
+    assert bag.coords is not None
+    assert bag.side_px is not None
+    return TileSet(source, bag.fingerprint, TileGrid(bag.coords, bag.side_px))
+
+
+def _patch_names(source: Source) -> list[str]:
+    return [file.name for file in patch_files(source.path)]
 
 
 def _reader_threads() -> int:

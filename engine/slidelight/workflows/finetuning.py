@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from slidelight.bags.recipe import Recipe
 from slidelight.cohorts.cohort import Cohort
@@ -11,6 +10,7 @@ from slidelight.encoders.encoder import Encoder
 from slidelight.encoders.own import install_encoder
 from slidelight.errors import CohortError, UsageError
 from slidelight.evaluation.figures import HEADLINES
+from slidelight.finetuning.leakage import require_unlearnt
 from slidelight.finetuning.tuning import Tuning
 from slidelight.models.file import save_model
 from slidelight.models.model import Model, ModelCard, Validation, Weights
@@ -19,7 +19,7 @@ from slidelight.running.runner import IN_PROCESS, Runner
 from slidelight.training.plan import Plan, make_plan
 from slidelight.training.records import HeldOut
 from slidelight.training.settings import Settings
-from slidelight.workflows.pretraining import checkpoint_path, survey
+from slidelight.workflows.pretraining import checkpoint_path
 from slidelight.workflows.training import (
     Embedded,
     Training,
@@ -29,9 +29,6 @@ from slidelight.workflows.training import (
     require_writable,
     train_step,
 )
-
-if TYPE_CHECKING:
-    from slidelight.pretraining.tiles import TileSet
 
 EPOCH_COST = 4
 """Against that of embedding the cohort."""
@@ -71,16 +68,18 @@ def finetune(
     """Take the encoder, method and settings from `model`, and save the fine-tuned model at `out`.
 
     The network is trained afresh on frozen features first, since that of `model` may know the held-out slides. Called
-    again after any interruption, it goes on from the last whole epoch.
+    again after any interruption, it goes on from the last whole epoch. Of two scales, the coarser stays frozen.
     """
-    recipe, settings = _recipe_of(model.card, cohort), _settings_of(model.card, tuning)
+    _require_pixels(model.card, cohort)
+    (recipe, *context), settings = model.card.recipes, _settings_of(model.card, tuning)
     require_writable(out, cohort)
     embedding = 1 / (2 + EPOCH_COST * tuning.epochs)
     check = checked_for_training(cohort, recipe, [settings], tuning.seed, runner, progress.part(0, 0))
-    frozen = embed_cohort(check.cohort, [recipe], device, runner, progress.part(0, embedding))
+    frozen = embed_cohort(check.cohort, [recipe, *context], device, runner, progress.part(0, embedding))
     cohort = frozen.cohort
     cohort.require_trainable()
     plan = make_plan(cohort, frozen.fingerprints, settings, tuning.seed)
+    require_unlearnt(model.card.recipes, frozen.fingerprints, plan)
     plan = replace(plan, folds=plan.folds[:1])
 
     def fitted(embedded: Embedded, at: float, trained: Sequence[Weights] = ()) -> tuple[Model, tuple[HeldOut, ...]]:
@@ -88,14 +87,12 @@ def finetune(
         return runner.call(train_step, part, cohort, embedded.files, plan, card, device, trained)
 
     first, _ = fitted(frozen, embedding)
-    sources = [member.source for member in cohort.members]
-    sets, failures = survey(sources, recipe.tiles, runner, progress.part(embedding, embedding))
-    _require_none(failures)
     part = progress.part(embedding, 1 - embedding, "End to end")
-    encoder, network = runner.call(end_to_end_step, part, first, sets, frozen.files, plan, tuning, out, device)
+    encoder, network = runner.call(end_to_end_step, part, first, frozen, plan, tuning, out, device)
     recipe_after = Recipe.of(encoder.id, recipe.tiles, recipe.precision)
-    tuned = embed_cohort(cohort, [recipe_after], device, runner, progress.part(1 - embedding, 1))
-    _require_none(tuned.failures)
+    tuned = embed_cohort(cohort, [recipe_after, *context], device, runner, progress.part(1 - embedding, 1))
+    if tuned.failures:  # Once the slides have been split, none can be left out.
+        raise tuned.failures[0]
     second, held_out = fitted(tuned, 1, [network])
     second = second.changed(synthetic=model.card.synthetic)
     save_model(second, out)
@@ -103,7 +100,7 @@ def finetune(
     assert first.card.validation is not None
     assert second.card.validation is not None
     assert plan.test is not None
-    seen = set(recipe.find_encoder().seen_fingerprints)
+    seen = {fingerprint for scale in model.card.recipes for fingerprint in scale.find_encoder().seen_fingerprints}
     return Finetuning(
         Training(second, out, (*check.failures, *frozen.failures), held_out, check.problems),
         first.card.validation,
@@ -112,32 +109,24 @@ def finetune(
     )
 
 
-def _recipe_of(card: ModelCard, cohort: Cohort) -> Recipe:
+def _require_pixels(card: ModelCard, cohort: Cohort) -> None:
     if card.recipe is None:
         raise UsageError("The model has no encoder to fine-tune: it was made from another tool's features.")
-    if card.context:
-        raise UsageError("A model with two scales cannot be fine-tuned. Train one with a single scale first.")
     if features := [member.source.path for member in cohort.members if member.source.kind == "features"]:
         raise CohortError(f"{features[0]}: it holds features, and fine-tuning needs pixels. Give the slides instead.")
-    return card.recipe
 
 
 def _settings_of(card: ModelCard, tuning: Tuning) -> Settings:
     own = card.settings or Settings(method=card.method)
+    if card.context:  # The two scales will no longer share an encoder.
+        own = replace(own, context_mpp=card.context.tiles.mpp, context_encoder=card.context.encoder)
     return replace(own, test_share=tuning.test_share, by_site=False, vote=False)
-
-
-def _require_none(failures: Sequence[Exception]) -> None:
-    """Once the slides have been split, none can be left out."""
-    if failures:
-        raise failures[0]
 
 
 def end_to_end_step(
     progress: Progress,
     model: Model,
-    sets: Sequence["TileSet"],
-    files: list[list[Path]],
+    frozen: Embedded,
     plan: Plan,
     tuning: Tuning,
     out: Path,
@@ -145,5 +134,6 @@ def end_to_end_step(
 ) -> tuple[Encoder, Weights]:
     from slidelight.finetuning.loop import EndToEnd
 
-    content, network = EndToEnd(model, sets, files, plan, tuning, checkpoint_path(out), device, progress).finish()
+    slides = [member.source for member in frozen.cohort.members], frozen.fingerprints, frozen.files
+    content, network = EndToEnd(model, *slides, plan, tuning, checkpoint_path(out), device, progress).finish()
     return install_encoder(content, out), network

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,8 +22,6 @@ from slidelight.workflows.batch import each_source
 if TYPE_CHECKING:
     from slidelight.pretraining.tiles import TileSet
 
-SURVEY_SHARE = 0.01
-
 
 @dataclass(frozen=True)
 class Pretraining:
@@ -34,8 +32,18 @@ class Pretraining:
     curve: tuple[Point, ...]
     lost: tuple[FileError, ...]
     """Inputs that stopped being readable during the run."""
-    failures: tuple[FileError, ...] = ()
+    failures: tuple[FileError, ...]
     """Inputs that were left out from the start."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The tiles of one scale."""
+
+    spec: TileSpec
+    sets: list["TileSet"]
+    """One for each distinct input, in an order that does not depend on their names."""
+    failures: tuple[FileError, ...]
 
 
 def pretrain(
@@ -59,15 +67,8 @@ def pretrain(
         _require_replaceable(path)
     for source in sources if context else ():
         require_slide(source)
-    runs = []
-    for number, (path, spec) in enumerate(scales.items()):
-        part = progress.part(number / len(scales), (number + 1) / len(scales))
-        sets, failures = survey(sources, spec, runner, part.part(0, SURVEY_SHARE))
-        if not sets:
-            raise CohortError(f"None of the inputs has tiles to learn from. {failures[0]}")
-        distinct = sorted({each.fingerprint: each for each in sets}.values(), key=lambda each: each.fingerprint)
-        run = runner.call(pretrain_step, part.part(SURVEY_SHARE, 1), distinct, path, plan, spec, precision, device)
-        runs.append(replace(run, failures=tuple(failures)))
+    surveys = {path: _survey(sources, spec, runner, progress.part(0, 0)) for path, spec in scales.items()}
+    runs = runner.call(pretrain_step, progress, surveys, plan, precision, device)
     for run in runs:
         if run.encoder:
             checkpoint_path(run.path).unlink(missing_ok=True)
@@ -82,12 +83,13 @@ def _require_replaceable(out: Path) -> None:
         tempfile.TemporaryFile(dir=out.parent).close()
 
 
-def survey(
-    sources: Sequence[Source], tiles: TileSpec, runner: Runner, progress: Progress
-) -> tuple[list["TileSet"], list[FileError]]:
-    """Find the tiles of each input."""
-    outcomes = list(each_source(find_tiles_step, sources, runner, progress, tiles))
-    return [each.value for each in outcomes if each.value], [each.error for each in outcomes if each.error]
+def _survey(sources: Sequence[Source], spec: TileSpec, runner: Runner, progress: Progress) -> Survey:
+    outcomes = list(each_source(find_tiles_step, sources, runner, progress, spec))
+    sets = {each.value.fingerprint: each.value for each in outcomes if each.value}
+    failures = tuple(each.error for each in outcomes if each.error)
+    if not sets:
+        raise CohortError(f"None of the inputs has tiles to learn from. {failures[0]}")
+    return Survey(spec, [sets[fingerprint] for fingerprint in sorted(sets)], failures)
 
 
 def checkpoint_path(out: Path) -> Path:
@@ -102,24 +104,26 @@ def find_tiles_step(progress: Progress, source: Source, tiles: TileSpec) -> "Til
 
 
 def pretrain_step(
-    progress: Progress,
-    sets: Sequence["TileSet"],
-    out: Path,
-    plan: Plan,
-    tiles: TileSpec,
-    precision: Precision,
-    device: str,
-) -> Pretraining:
+    progress: Progress, surveys: dict[Path, Survey], plan: Plan, precision: Precision, device: str
+) -> list[Pretraining]:
     progress(0, "preparing the network")
     from slidelight.pretraining.loop import Run
     from slidelight.pretraining.processes import joined
 
+    runs = []
     with joined(device) as processes:
-        sets = processes.from_leader(sets)  # Every process has to take the same number of steps.
-        finished = Run(sets, tiles, plan, checkpoint_path(out), precision, processes, progress).finish()
-    encoder = None
-    if processes.rank == 0:
-        with replacing(out) as draft:
-            draft.write_bytes(finished.content)
-        encoder = install_encoder(finished.content, out)
-    return Pretraining(encoder, out, sum(map(len, sets)), finished.curve, finished.failures)
+        # Every process has to take the same number of steps.
+        for number, (out, survey) in enumerate(processes.from_leader(lambda: surveys).items()):
+            part = progress.part(number / len(surveys), (number + 1) / len(surveys))
+            done = Run(survey.sets, survey.spec, plan, checkpoint_path(out), precision, processes, part).finish()
+            encoder = _keep(done.content, out) if processes.rank == 0 else None
+            runs.append(
+                Pretraining(encoder, out, sum(map(len, survey.sets)), done.curve, done.failures, survey.failures)
+            )
+    return runs
+
+
+def _keep(content: bytes, out: Path) -> Encoder:
+    with replacing(out) as draft:
+        draft.write_bytes(content)
+    return install_encoder(content, out)

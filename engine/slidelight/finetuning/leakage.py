@@ -1,0 +1,28 @@
+"""A fine-tuned encoder has learnt its slides' labels, so no later model's figures may come from those patients."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from slidelight.bags.recipe import Recipe
+from slidelight.encoders.catalogue import known_encoder
+from slidelight.errors import CohortError
+from slidelight.training.plan import Plan
+
+
+def labelled_fingerprints(recipes: Sequence[Recipe]) -> set[str]:
+    """Return the slides whose labels trained any of these encoders."""
+    encoders = filter(None, (known_encoder(recipe.encoder, recipe.weights_sha256) for recipe in recipes))
+    return {fingerprint for encoder in encoders for fingerprint in encoder.labelled_fingerprints}
+
+
+def require_unlearnt(recipes: Sequence[Recipe], fingerprints: Sequence[str], plan: Plan) -> None:
+    learnt = labelled_fingerprints(recipes)
+    patients = plan.patients[[fingerprint in learnt for fingerprint in fingerprints]]
+    measured = plan.developed_on if plan.test is None else plan.test
+    if count := int(np.isin(plan.patients[measured], patients).sum()):
+        raise CohortError(
+            f"The encoder was fine-tuned on the labels of {count:,} of the slides that would measure this model, or on "
+            "their patients', so the figures would flatter it. Use the encoder that it started from, or give the "
+            "cohort a test split of new patients."
+        )
