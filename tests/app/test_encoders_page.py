@@ -2,16 +2,17 @@ import pytest
 import timm
 import torch
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFileDialog
+from PySide6.QtWidgets import QDialog
 
 from slidelight.encoders.catalogue import DEFAULT_ENCODER
-from slidelight.encoders.own import own_encoders
+from slidelight.encoders.own import ENCODER_SUFFIX, own_encoders
 from slidelight.models.file import save_model
 from slidelight.workflows.encoders import resolve_encoder
 from slidelight.workflows.library import free_path, list_models
 from slidelight_app.encoders.choice import EncoderChoice
 from slidelight_app.encoders.view import EncodersView
 from slidelight_app.jobs.queue import Jobs
+from support.export_window import type_path
 from support.pretraining import tiny_model, write_patches
 
 LONG_MS = 300_000
@@ -45,20 +46,20 @@ def test_licence_size_speed_and_gate_show_before_anything_is_downloaded(qtbot, j
         assert words in choice.note.text()
 
 
-def test_an_own_encoder_is_added_copied_and_removed(qtbot, jobs, tmp_path, monkeypatch):
+def test_an_own_encoder_is_added_copied_and_removed(qtbot, jobs, tmp_path):
     torch.save(timm.create_model("test_resnet").state_dict(), tmp_path / "w.pth")
     encoder = resolve_encoder(f"test_resnet={tmp_path / 'w.pth'}")
     view = shown(qtbot, EncodersView(jobs))
     page = view.catalogue
     qtbot.waitUntil(lambda: encoder.id in page.offers.by_id, timeout=LONG_MS)
     page.select(encoder.id)
-    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "copy"), ""))
+    click(qtbot, page.copy_button)
     with qtbot.waitSignal(jobs.announced, timeout=LONG_MS):
-        click(qtbot, page.copy_button)
+        type_path(qtbot, page, copy := tmp_path / f"copy{ENCODER_SUFFIX}")
     click(qtbot, page.remove_button)
-    page.findChild(QDialog).accept()
+    next(dialog for dialog in page.findChildren(QDialog) if dialog.isVisible()).accept()
     qtbot.waitUntil(lambda: encoder.id not in page.offers.by_id, timeout=LONG_MS)
-    page.offers.add(tmp_path / "copy", page.select)
+    page.offers.add(copy, page.select)
     qtbot.waitUntil(page.remove_button.isVisible, timeout=LONG_MS)
     assert own_encoders() == [encoder]
 

@@ -4,14 +4,15 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from slidelight.encoders.catalogue import DEFAULT_ENCODER
 from slidelight.encoders.own import ENCODER_SUFFIX, copy_encoder, remove_encoder
 from slidelight.encoders.weights import kept_path
 from slidelight.time_left import duration_text
 from slidelight.workflows.encoders import TIMM_PREFIX, Offer, download_step
-from slidelight_app.dialogs import ask_text
+from slidelight_app.choosers import save_file
+from slidelight_app.dialogs import ask, ask_text
 from slidelight_app.encoders.offers import (
     TYPICAL_SLIDE_TILES,
     Offers,
@@ -21,7 +22,7 @@ from slidelight_app.encoders.offers import (
     speed_text,
 )
 from slidelight_app.jobs.queue import Jobs, Lane
-from slidelight_app.train.parts import PAGE_MARGIN, ElidedLabel, TextTable, ask
+from slidelight_app.parts import PAGE_MARGIN, ElidedLabel, TextTable
 from slidelight_app.widgets import MARGIN, button, column, frame, label, row
 
 HEADER = ("Encoder", "Licence", "Weights", "Expected speed here", "Features", "Id")
@@ -98,9 +99,12 @@ class CataloguePage(QWidget):
 
     def _copy(self) -> None:
         entry = self._offer.entry
-        if path := QFileDialog.getSaveFileName(self, "Save a copy", entry.id + ENCODER_SUFFIX)[0]:
-            job = self._jobs.submit("Saving the encoder", lambda *_: copy_encoder(entry, Path(path)))
-            job.succeeded.connect(lambda: self._jobs.announced.emit(f"Saved {Path(path).name}"))
+
+        def copy(path: Path) -> None:
+            job = self._jobs.submit("Saving the encoder", lambda *_: copy_encoder(entry, path))
+            job.succeeded.connect(lambda: self._jobs.announced.emit(f"Saved {path.name}"))
+
+        save_file(self, "Slidelight encoder", entry.id, ENCODER_SUFFIX, copy)
 
     def _remove(self) -> None:
         entry = self._offer.entry

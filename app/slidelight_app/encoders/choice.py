@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QWidget
 
 from slidelight.encoders.catalogue import DEFAULT_ENCODER
 from slidelight_app.encoders.offers import Offers, access_text, summary
+from slidelight_app.fields import Choice
 from slidelight_app.jobs.queue import Jobs
-from slidelight_app.train.parts import choice, fill_choice
 from slidelight_app.widgets import GAP, column, label, plain_tip
 
 FROM_A_FILE = "file"
@@ -21,7 +21,8 @@ class EncoderChoice(QWidget):
         super().__init__()
         self._nothing, self._id = nothing, "" if nothing else DEFAULT_ENCODER
         self.offers = Offers(jobs, self)
-        self.box, self.note = choice("Encoder", self._chosen), label(role="muted", wrap=True)
+        self.box, self.note = Choice[str]({}, "Encoder"), label(role="muted", wrap=True)
+        self.box.activated.connect(self._chosen)
         self.note.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.setLayout(column(self.box, self.note, gap=GAP // 4))
         self.offers.changed.connect(self._fill)
@@ -39,19 +40,20 @@ class EncoderChoice(QWidget):
         self.offers.refresh()
 
     def _chosen(self) -> None:
-        if self.box.currentData() == FROM_A_FILE:
+        if self.box.value == FROM_A_FILE:
             self._fill()
             self.offers.add_file(self.choose)
         else:
-            self.choose(self.box.currentData())
+            self.choose(self.box.value)
 
     def _fill(self) -> None:
-        offers, first = self.offers.by_id, [(self._nothing, "")] if self._nothing else []
+        offers, first = self.offers.by_id, {"": self._nothing} if self._nothing else {}
         if self._id and self._id not in offers:  # It has been removed.
             self.choose("" if first else DEFAULT_ENCODER)
             return
-        titles = [(offer.entry.title, name) for name, offer in offers.items()]
-        fill_choice(self.box, [*first, *titles, ("A weights file…", FROM_A_FILE)], self._id)
+        titles = {name: offer.entry.title for name, offer in offers.items()}
+        self.box.offer({**first, **titles, FROM_A_FILE: "A weights file…"})
+        self.box.choose(self._id)
         for index, offer in enumerate(offers.values(), len(first)):
             self.box.setItemData(index, plain_tip(summary(offer)), Qt.ItemDataRole.ToolTipRole)
         chosen = offers.get(self._id)

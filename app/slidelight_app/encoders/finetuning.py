@@ -15,10 +15,11 @@ from slidelight.running.runner import Runner
 from slidelight.workflows.finetuning import Finetuning, finetune
 from slidelight.workflows.library import Entry, copy_model, free_path, keep_training, list_models
 from slidelight_app.encoders.long_job import LongJobPage, PathField, working_path
+from slidelight_app.fields import Choice, real, whole
 from slidelight_app.jobs.queue import Jobs, Lane
+from slidelight_app.parts import TextTable, card
 from slidelight_app.train.charts import LiveChart, key_text
-from slidelight_app.train.parts import TextTable, card, choice, fill_choice, form, real, whole
-from slidelight_app.widgets import MARGIN, button, column, frame, label, plain_tip, row
+from slidelight_app.widgets import MARGIN, button, column, frame, label, row
 
 ABOUT = (
     "Let a model's encoder learn from your labels too. A fifth of the patients is held out first, and shows whether "
@@ -32,10 +33,10 @@ class FinetuningPage(LongJobPage):
 
     def __init__(self, jobs: Jobs) -> None:
         super().__init__(jobs, "Fine-tune", self._start)
-        self.model = choice("Model", lambda: None)
+        self.model = Choice[Path]({})
         self.model.setPlaceholderText("Train a model first")
         self.folder = PathField("Slides", "Drop a labelled folder")
-        self.labels = PathField("Label table", "Optional", "Tables (*.csv *.tsv *.xlsx)")
+        self.labels = PathField("Label table", "Optional", (".csv", ".tsv", ".xlsx"))
         self.epochs, self.tiles = whole(1, 1000), whole(1, MAX_TILES, step=128)
         self.chunk, self.rate = whole(1, 1024, " tiles", step=8), real(0, 1, 6, 0.00001)
         self.rate.setSpecialValueText("A tenth of the model's")
@@ -51,8 +52,6 @@ class FinetuningPage(LongJobPage):
             ("At once", self.chunk, "Lower it if memory runs out. The result is the same."),
             ("Learning rate", self.rate, ""),
         ]
-        for _, field, tip in rows:
-            field.setToolTip(plain_tip(tip))
         self.loss = LiveChart("Loss", "Epoch")
         key = QLabel(key_text(["Training", "Validation"]), textFormat=Qt.TextFormat.RichText)
         self.figures, self._caption = TextTable("Before and after"), label(role="muted", wrap=True)
@@ -63,14 +62,13 @@ class FinetuningPage(LongJobPage):
         )
         self._comparison.hide()
         results = column(card("Loss (lower is better)", frame(column(self.loss, key))), self._comparison, gap=MARGIN)
-        self.lay_out(ABOUT, form(*((name, field) for name, field, _ in rows)), results, [self.loss])
+        self.lay_out(ABOUT, rows, results, [self.loss])
 
     def showEvent(self, _: QShowEvent) -> None:
         self._jobs.submit("", lambda *_: list_models()[0], Lane.BROWSING).succeeded.connect(self._offer)
 
     def _offer(self, entries: list[Entry]) -> None:
-        options = [(entry.name, str(entry.path)) for entry in entries if entry.card.recipe and not entry.card.context]
-        fill_choice(self.model, options, self.model.currentData())
+        self.model.offer({entry.path: entry.name for entry in entries if entry.card.recipe})
         if self.model.currentIndex() < 0:
             self.model.setCurrentIndex(0)
 
@@ -79,7 +77,7 @@ class FinetuningPage(LongJobPage):
         if folder is None or self.model.currentIndex() < 0:
             self.tell("Choose a model and a folder of slides first.", "warning")
             return
-        path, fixed = Path(self.model.currentData()), Tuning(epochs=self.epochs.value(), tiles=self.tiles.value())
+        path, fixed = self.model.value, Tuning(epochs=self.epochs.value(), tiles=self.tiles.value())
         tuning = replace(fixed, chunk=self.chunk.value(), rate=self.rate.value() or None)
 
         def work(runner: Runner, progress: Progress) -> Finetuning:

@@ -4,15 +4,17 @@ import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog, QLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QLayout, QLineEdit, QWidget
 
 from slidelight.home import data_folder
+from slidelight_app.choosers import open_file, open_folder
+from slidelight_app.fields import form
 from slidelight_app.jobs.bar import JobBar
 from slidelight_app.jobs.job import Job, Work
 from slidelight_app.jobs.queue import Jobs, Lane
+from slidelight_app.parts import PAGE_MARGIN, scrolling
 from slidelight_app.train.charts import LiveChart
-from slidelight_app.train.parts import PAGE_MARGIN, scrolling
-from slidelight_app.widgets import MARGIN, button, column, frame, label, row
+from slidelight_app.widgets import MARGIN, button, column, frame, label, plain_tip, row
 
 FORM_WIDTH = 400
 GO_ON = "Start again with the same choices to go on from the last checkpoint."
@@ -21,10 +23,10 @@ GO_ON = "Start again with the same choices to go on from the last checkpoint."
 class PathField(QWidget):
     """A file or a folder, typed or picked."""
 
-    def __init__(self, name: str, hint: str, files: str = "") -> None:
-        """`files` is a file dialog's filter. Without it, a folder is wanted."""
+    def __init__(self, name: str, hint: str, suffixes: Sequence[str] = ()) -> None:
+        """Without `suffixes`, a folder is wanted."""
         super().__init__()
-        self._name, self._files = name, files
+        self._name, self._suffixes = name, suffixes
         self.text = QLineEdit(placeholderText=hint)
         self.text.setAccessibleName(name)
         self.setLayout(row(self.text, button("Choose…", self._pick)))
@@ -33,13 +35,14 @@ class PathField(QWidget):
         typed = self.text.text().strip().strip('"')
         return Path(typed).expanduser() if typed else None
 
+    def set_path(self, path: Path) -> None:
+        self.text.setText(str(path))
+
     def _pick(self) -> None:
-        if self._files:
-            path = QFileDialog.getOpenFileName(self, self._name, filter=self._files)[0]
+        if self._suffixes:
+            open_file(self, self._name, self._name, self._suffixes, self.set_path)
         else:
-            path = QFileDialog.getExistingDirectory(self, self._name)
-        if path:
-            self.text.setText(path)
+            open_folder(self, self._name, self.set_path)
 
 
 class LongJobPage(QWidget):
@@ -54,9 +57,14 @@ class LongJobPage(QWidget):
         self._fields = frame(None)
         self.outcome.hide()
 
-    def lay_out(self, about: str, fields: QLayout, results: QLayout, charts: Sequence[LiveChart]) -> None:
+    def lay_out(
+        self, about: str, fields: Sequence[tuple[str, QWidget, str]], results: QLayout, charts: Sequence[LiveChart]
+    ) -> None:
+        """Each field comes with its name and its tip."""
         self._charts = charts
-        self._fields.setLayout(fields)
+        self._fields.setLayout(form(*((name, field) for name, field, _ in fields)))
+        for _, field, tip in fields:
+            field.setToolTip(plain_tip(tip))
         side = column(label(about, "muted", wrap=True), self._fields, row(self.start_button, None), None, gap=MARGIN)
         area = scrolling(frame(side))
         area.setFixedWidth(FORM_WIDTH)

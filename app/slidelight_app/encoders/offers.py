@@ -4,16 +4,18 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from slidelight.encoders.catalogue import catalogue
 from slidelight.encoders.encoder import Encoder, Entry
+from slidelight.encoders.own import ENCODER_SUFFIX
 from slidelight.encoders.weights import how_to_get_access
 from slidelight.workflows.encoders import Offer, offers_step, resolve_encoder
+from slidelight_app.choosers import open_file
 from slidelight_app.jobs.queue import Jobs, Lane
 
 TYPICAL_SLIDE_TILES = 10_000
-WEIGHTS_FILES = "Weights (*.slidelight-encoder *.safetensors *.pth *.pt *.bin *.ckpt *.tar *.torch);;All files (*)"
+WEIGHTS_SUFFIXES = (ENCODER_SUFFIX, ".encoder", ".safetensors", ".pth", ".pt", ".bin", ".ckpt", ".tar", ".torch")
 
 
 class Offers(QObject):
@@ -43,8 +45,7 @@ class Offers(QObject):
         job.succeeded.connect(added)
 
     def add_file(self, then: Callable[[str], object]) -> None:
-        if path := QFileDialog.getOpenFileName(self._window, "Choose a weights file", filter=WEIGHTS_FILES)[0]:
-            self.add(Path(path), then)
+        open_file(self._window, "Choose a weights file", "Weights", WEIGHTS_SUFFIXES, lambda path: self.add(path, then))
 
     def _take(self, offers: list[Offer]) -> None:
         self.by_id = {offer.entry.id: offer for offer in offers}

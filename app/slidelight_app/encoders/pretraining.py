@@ -12,10 +12,11 @@ from slidelight.tiling.spec import TileSpec
 from slidelight.workflows.pretraining import Pretraining, pretrain
 from slidelight_app.encoders.choice import EncoderChoice
 from slidelight_app.encoders.long_job import LongJobPage, PathField, working_path
+from slidelight_app.fields import Choice, real, whole
 from slidelight_app.jobs.queue import Jobs
+from slidelight_app.parts import card
 from slidelight_app.train.charts import LiveChart
-from slidelight_app.train.parts import card, choice, fill_choice, form, real, whole
-from slidelight_app.widgets import MARGIN, column, plain_tip
+from slidelight_app.widgets import MARGIN, column
 
 ABOUT = (
     "Teach an encoder what your own tissue looks like. It needs no labels, but many thousands of tiles, and hours on a "
@@ -27,8 +28,8 @@ class PretrainingPage(LongJobPage):
     def __init__(self, jobs: Jobs) -> None:
         super().__init__(jobs, "Pretrain", self._start)
         self.folder = PathField("Slides", "Drop a folder")
-        self.method = choice("Method", lambda: None)
-        fill_choice(self.method, [(method.title, name) for name, method in METHODS.items()], Plan.method)
+        self.method = Choice({name: method.title for name, method in METHODS.items()})
+        self.method.choose(Plan.method)
         self.start = EncoderChoice(jobs, nothing="Scratch")
         self.mpp, self.side = real(0.1, 64, 2, 0.25, " µm per pixel"), whole(32, 1024, " px", step=32)
         self.epochs, self.batch = whole(1, 10_000), whole(MIN_BATCH, 8192, " tiles", step=MIN_BATCH)
@@ -51,20 +52,17 @@ class PretrainingPage(LongJobPage):
             ("Batch", self.batch, "Lower it if memory runs out."),
             ("Learning rate", self.rate, "Lower it if training collapses."),
         ]
-        for _, field, tip in rows:
-            field.setToolTip(plain_tip(tip))
         self.loss, self.spread = LiveChart("Loss", "Epoch"), LiveChart("Spread", "Epoch")
         self.spread.plot.setYRange(0, 1)
         curves = card("Loss (lower is better)", self.loss), card("Spread of the features (0 is collapse)", self.spread)
-        fields = form(*((name, field) for name, field, _ in rows))
-        self.lay_out(ABOUT, fields, column(*curves, gap=MARGIN), (self.loss, self.spread))
+        self.lay_out(ABOUT, rows, column(*curves, gap=MARGIN), (self.loss, self.spread))
 
     def _start(self) -> None:
         if (folder := self.folder.path()) is None:
             self.tell("Choose a folder of slides first.", "warning")
             return
         tiles = TileSpec(self.mpp.value(), self.side.value())
-        fixed = Plan(method=self.method.currentData(), start=self.start.encoder_id() or None)
+        fixed = Plan(method=self.method.value, start=self.start.encoder_id() or None)
         plan = replace(
             fixed,
             epochs=self.epochs.value(),

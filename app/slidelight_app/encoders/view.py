@@ -29,4 +29,4 @@ class EncodersView(QTabWidget):
         page = self.finetuning if self.currentWidget() is self.finetuning else self.pretraining
         self.setCurrentWidget(page)
         if page.job is None:
-            page.folder.text.setText(str(path))
+            page.folder.set_path(path)

@@ -54,7 +54,8 @@ class About(BaseModel, frozen=True):
 def encoder_file_bytes(about: About, tensors: Mapping[str, NDArray[Any]]) -> bytes:
     """Return an encoder file. `tensors` is the timm network's state."""
     # One key, because safetensors writes several in any order, and equal encoders have to give equal files.
-    header = {"version": FORMAT_VERSION, **about.model_dump(exclude_none=True)}
+    unused = None if about.labelled_fingerprints else {"labelled_fingerprints"}
+    header = {"version": FORMAT_VERSION, **about.model_dump(exclude=unused, exclude_none=True)}
     return safetensors.numpy.save(dict(tensors), {HEADER_KEY: json.dumps(header)})
 
 

@@ -22,9 +22,7 @@ class DinoV2(SelfDistillation):
 
     def __init__(self, network: TileNetwork, scale: Scale) -> None:
         if type(transformer := network.backbone) is not VisionTransformer or not transformer.has_class_token:
-            raise UsageError(
-                "DINOv2 hides patches of a plain vision transformer, and this is not one. Try DINO."
-            )
+            raise UsageError("DINOv2 hides patches of a plain vision transformer, and this is not one. Try DINO.")
         super().__init__(network, replace(scale, width=transformer.embed_dim))
         self.grid = scale.view_px // transformer.patch_embed.patch_size[0]
         self.mask_token = nn.Parameter(torch.zeros(transformer.embed_dim))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from slidelight.bags.cache_size import sparing_cache
 from slidelight.bags.recipe import Recipe
 from slidelight.cohorts.cohort import Cohort
 from slidelight.encoders.encoder import Encoder
@@ -55,6 +56,7 @@ class Finetuning:
         return text + (seen if self.seen_before else "")
 
 
+@sparing_cache()
 def finetune(
     model: Model,
     cohort: Cohort,

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from slidelight.errors import FileError, UsageError
-from slidelight.files import writing
+from slidelight.files import require_writable, writing
 from slidelight.progress import SILENT, Progress
 from slidelight.running.runner import IN_PROCESS, Runner
 from slidelight.running.threads import map_ahead, usable_cores
@@ -53,7 +53,7 @@ def import_pcam(
     if not (splits := [split for split in found if split]):
         example = FILE_NAME.format(split="train", part=PARTS[0])
         raise FileError(folder, f"it holds none of PatchCamelyon's training or validation files, such as {example}.")
-    out = out.resolve()
+    require_writable(out := out.resolve())
     with writing(out):
         out.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=f".{out.name[:48]}.", dir=out.parent) as scratch:

@@ -1,6 +1,5 @@
 """Train an encoder on unlabelled slides or patches."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from slidelight.bags.sources import Source
 from slidelight.encoders.encoder import Encoder
 from slidelight.encoders.own import install_encoder, is_encoder_file
 from slidelight.errors import CohortError, FileError, UsageError
-from slidelight.files import replacing, writing
+from slidelight.files import replacing, require_writable
 from slidelight.models.two_scales import require_slide
 from slidelight.pretraining.plan import Plan, Point
 from slidelight.progress import SILENT, Progress
@@ -78,9 +77,7 @@ def pretrain(
 def _require_replaceable(out: Path) -> None:
     if out.exists() and not is_encoder_file(out):
         raise UsageError(f"{out}: this is not an encoder file, so it will not be replaced. Choose another name.")
-    with writing(out):
-        out.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out.parent).close()
+    require_writable(out)
 
 
 def _survey(sources: Sequence[Source], spec: TileSpec, runner: Runner, progress: Progress) -> Survey:
@@ -117,9 +114,8 @@ def pretrain_step(
             part = progress.part(number / len(surveys), (number + 1) / len(surveys))
             done = Run(survey.sets, survey.spec, plan, checkpoint_path(out), precision, processes, part).finish()
             encoder = _keep(done.content, out) if processes.rank == 0 else None
-            runs.append(
-                Pretraining(encoder, out, sum(map(len, survey.sets)), done.curve, done.failures, survey.failures)
-            )
+            tiles = sum(map(len, survey.sets))
+            runs.append(Pretraining(encoder, out, tiles, done.curve, done.failures, survey.failures))
     return runs
 
 
