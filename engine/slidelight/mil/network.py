@@ -16,7 +16,7 @@ Shapes = dict[str, tuple[int, int]]
 """The inputs and outputs of each linear layer, by name."""
 
 PROJECTION = "projection"
-"""The first layer of a network that passes every feature through one."""
+"""The one layer that takes the features, unless a network is as published. Their standardisation is folded into it."""
 
 
 class Layers:
@@ -28,10 +28,13 @@ class Layers:
         return f"{name}.weight" in self.weights
 
     def linear(self, name: str, values: Array) -> Array:
-        return values @ self.weights[f"{name}.weight"].T + self.weights[f"{name}.bias"]
+        outputs = values @ self.weights[f"{name}.weight"].T
+        outputs += self.weights[f"{name}.bias"]
+        return outputs
 
     def relu(self, values: Array) -> Array:
-        return np.maximum(values, 0)
+        """In place, since finding memory for a large bag takes longer than the arithmetic."""
+        return np.maximum(values, 0, out=values)
 
     def tanh(self, values: Array) -> Array:
         return np.tanh(values)

@@ -67,10 +67,11 @@ def fit_tile_scale(summaries: Sequence[Reals], labels: Indices, subtyping: bool)
 
 def _smoothed(values: Floats, positions: Reals) -> Floats:
     """Average each tile with those that touch or overlap it. Glass counts for nothing, so edges do not fade."""
-    from scipy.spatial import KDTree
+    import shapely  # It loads in a tenth of the time of SciPy's trees, and a result waits for it.
 
-    tree = KDTree(positions)
-    pairs = tree.sparse_distance_matrix(tree, NEIGHBOUR_SIDES, output_type="ndarray")
-    weights = np.exp(-0.5 * (pairs["v"] / SMOOTHING_SIDES) ** 2)
-    sums = [np.bincount(pairs["i"], weights * column[pairs["j"]]) for column in values.T]
-    return np.asarray(np.column_stack(sums) / np.bincount(pairs["i"], weights)[:, None], np.float32)
+    reach = shapely.box(*(positions - NEIGHBOUR_SIDES).T, *(positions + NEIGHBOUR_SIDES).T)
+    own, other = shapely.STRtree(shapely.points(positions)).query(reach)
+    squares = sum((axis[own] - axis[other]) ** 2 for axis in positions.T)
+    weights = np.exp(-0.5 * squares / SMOOTHING_SIDES**2) * (squares <= NEIGHBOUR_SIDES**2)
+    sums = [np.bincount(own, weights * column[other]) for column in values.T]
+    return np.asarray(np.column_stack(sums) / np.bincount(own, weights)[:, None], np.float32)
