@@ -1,13 +1,16 @@
 """Regions or tiles as ASAP's XML. ASAP has no holes, so they go in an Exclusion group, as Camelyon's do."""
 
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
-from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+from xml.sax.saxutils import quoteattr
 
+import numpy as np
 import shapely
 
 from slidelight.annotations.asap import NO_GROUP
 from slidelight.annotations.names import EXCLUSION
-from slidelight.exports.findings import class_colour, findings
+from slidelight.exports.findings import Finding, class_colour, findings, reporting
 from slidelight.exports.mark import MARK
 from slidelight.exports.naming import printable
 from slidelight.exports.options import ExportOptions
@@ -18,30 +21,43 @@ HOLE_COLOUR = (0, 0, 0)
 
 
 def write_asap(subject: Subject, options: ExportOptions, path: Path, progress: Progress) -> None:
-    root = Element("ASAP_Annotations", Generator=MARK, Description=subject.description)
-    annotations, groups = SubElement(root, "Annotations"), SubElement(root, "AnnotationGroups")
-    colours: dict[str, tuple[int, ...]] = {}
-    for finding in findings(subject, options):
-        group, title = printable(finding.class_name or NO_GROUP), finding.title(subject.result)
-        if finding.class_name:
-            colours[group] = class_colour(subject.result, finding.class_name)
-        for polygon in shapely.get_parts(finding.shape):
-            _add(annotations, polygon.exterior, title, group, finding.colour)
-            for hole in polygon.interiors:
-                _add(annotations, hole, f"Hole in {title}", EXCLUSION, colours.setdefault(EXCLUSION, HOLE_COLOUR))
-    for name, colour in colours.items():
-        SubElement(SubElement(groups, "Group", Name=name, PartOfGroup=NO_GROUP, Color=_hex(colour)), "Attributes")
-    progress(0.7)
-    indent(root, "\t")
-    ElementTree(root).write(path, "utf-8", xml_declaration=True)
+    found, result = findings(subject, options), subject.result
+    groups: dict[str, tuple[int, ...]] = {}
+    with path.open("w", encoding="utf-8") as file:  # An outline at a time, since a slide can have a million tiles.
+        file.write('<?xml version="1.0" encoding="utf-8"?>\n')
+        file.write(f'<ASAP_Annotations Generator="{MARK}" Description={_quoted(subject.description)}>\n<Annotations>\n')
+        for finding, is_hole, points in _rings(found, progress):
+            title, group, colour = finding.title(result), finding.class_name or NO_GROUP, finding.colour
+            if finding.class_name and group not in groups:
+                groups[group] = class_colour(result, group)
+            if is_hole:
+                title, group, colour = f"Hole in {title}", EXCLUSION, groups.setdefault(EXCLUSION, HOLE_COLOUR)
+            file.write(f'<Annotation Type="Polygon" {_attributes(title, group, colour)}><Coordinates>\n')
+            file.writelines(
+                f'\t<Coordinate Order="{n}" X="{x:.10g}" Y="{y:.10g}"/>\n' for n, (x, y) in enumerate(points)
+            )
+            file.write("</Coordinates></Annotation>\n")
+        file.write("</Annotations>\n<AnnotationGroups>\n")
+        for name, colour in groups.items():
+            file.write(f"<Group {_attributes(name, NO_GROUP, colour)}><Attributes/></Group>\n")
+        file.write("</AnnotationGroups>\n</ASAP_Annotations>\n")
 
 
-def _add(annotations: Element, ring: shapely.Geometry, name: str, group: str, colour: tuple[int, ...]) -> None:
-    annotation = SubElement(annotations, "Annotation", Name=name, Type="Polygon", PartOfGroup=group, Color=_hex(colour))
-    coordinates = SubElement(annotation, "Coordinates")
-    for order, (x, y) in enumerate(shapely.get_coordinates(ring)[:-1].tolist()):
-        SubElement(coordinates, "Coordinate", Order=str(order), X=f"{x:.10g}", Y=f"{y:.10g}")
+def _rings(found: Sequence[Finding], progress: Progress) -> Iterator[tuple[Finding, bool, list[list[float]]]]:
+    """Yield each outline's finding, whether it is a hole, and its points without the one that closes it."""
+    polygons, owners = shapely.get_parts(np.array([finding.shape for finding in found], object), return_index=True)
+    rings, polygon_of = shapely.get_rings(polygons, return_index=True)
+    holes, points = np.diff(polygon_of, prepend=-1) == 0, shapely.get_coordinates(rings)
+    start = 0
+    for number, end in reporting(shapely.get_num_coordinates(rings).cumsum().tolist(), progress):
+        yield found[owners[polygon_of[number]]], holes[number], points[start : end - 1].tolist()
+        start = end
 
 
-def _hex(colour: tuple[int, ...]) -> str:
-    return f"#{bytes(colour).hex()}"
+def _attributes(name: str, group: str, colour: tuple[int, ...]) -> str:
+    return f'Name={_quoted(name)} PartOfGroup={_quoted(group)} Color="#{bytes(colour).hex()}"'
+
+
+@lru_cache(256)
+def _quoted(text: str) -> str:
+    return quoteattr(printable(text))

@@ -1,17 +1,23 @@
 """A result as shapes, for the formats that other viewers open."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import shapely
 
 from slidelight.exports.options import ExportOptions, Shapes, UnexportableError
 from slidelight.exports.subject import Subject
+from slidelight.progress import Progress
 from slidelight.results.colours import COLOUR_TABLE
 from slidelight.results.regions import SUSPICIOUS, suspicious_regions
 from slidelight.results.result import Result, Status, percent
 
 CLASS_COLOURS = ((253, 231, 37), (0, 190, 255), (0, 200, 120), (255, 130, 0), (255, 255, 255), (30, 64, 160))
+SHAPES_PER_UPDATE = 5000
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,14 @@ def findings(subject: Subject, options: ExportOptions) -> list[Finding]:
     found = _tiles(result, class_name, options.overlay.threshold) if tiles else _regions(result, class_name)
     window = shapely.box(area.x, area.y, area.right, area.bottom)
     return [finding for finding in found if window.intersects(finding.shape)] if options.region else found
+
+
+def reporting(shapes: Sequence[T], progress: Progress) -> Iterator[tuple[int, T]]:
+    """Number the shapes as they are written, which is the second half of an export."""
+    for number, shape in enumerate(shapes):
+        if number % SHAPES_PER_UPDATE == 0:
+            progress((1 + number / len(shapes)) / 2)
+        yield number, shape
 
 
 def class_colour(result: Result, class_name: str) -> tuple[int, ...]:

@@ -5,13 +5,11 @@ from pathlib import Path
 
 import shapely
 
-from slidelight.exports.findings import Finding, class_colour, findings
+from slidelight.exports.findings import Finding, class_colour, findings, reporting
 from slidelight.exports.mark import MARK
 from slidelight.exports.options import ExportOptions, Shapes
 from slidelight.exports.subject import Subject
 from slidelight.progress import Progress
-
-FEATURES_PER_UPDATE = 5000
 
 
 def write_geojson(subject: Subject, options: ExportOptions, path: Path, progress: Progress) -> None:
@@ -29,13 +27,11 @@ def write_geojson(subject: Subject, options: ExportOptions, path: Path, progress
     }
     with path.open("w", encoding="ascii") as file:  # A feature at a time, since a slide can have a million tiles.
         file.write(f'{{"type": "FeatureCollection", "slidelight": {json.dumps(facts)}, "features": [')
-        for number, (finding, geometry) in enumerate(zip(found, geometries, strict=True)):
-            properties = json.dumps(_properties(finding, subject, options))
+        for number, finding in reporting(found, progress):
+            geometry, properties = geometries[number], json.dumps(_properties(finding, subject, options))
             file.write(
                 f'{"," * bool(number)}\n{{"type": "Feature", "geometry": {geometry}, "properties": {properties}}}'
             )
-            if number % FEATURES_PER_UPDATE == 0:
-                progress((1 + number / len(found)) / 2)
         file.write("\n]}\n")
 
 
