@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 
 from slidelight.bags.recipe import Recipe
+from slidelight.comparison.grid import Row, runs_of
 from slidelight.errors import Cancelled, UsageError
 from slidelight.exports.mark import is_export
 from slidelight.progress import Progress
-from slidelight.training.grid import Row, runs_of
 from slidelight.training.records import Epoch
 from slidelight.workflows.comparing import Grid, compare
 from support.cli import slidelight_json

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from slidelight.errors import FileError
 from slidelight.results.regions import suspicious_regions
 from slidelight.results.result import Result
 
@@ -49,6 +49,15 @@ class Localisation:
     """The overlap of the suspicious regions with the outlines, for each slide with a lesion."""
     froc: Froc | None
     """None without a lesion that counts, or if a slide's scale is unknown."""
+
+
+@dataclass(frozen=True)
+class Localised:
+    figures: Localisation
+    left_out: tuple[str, ...]
+    """Slides with no positions, and positive slides that nobody outlined."""
+    failures: tuple[FileError, ...]
+    """Annotation files that could not be used. Their slides are left out too."""
 
 
 def localise(slides: Sequence[OutlinedSlide]) -> Localisation:
@@ -113,6 +122,8 @@ def _peaks(centres: Scores, scores: Scores, side_px: int) -> tuple[Scores, Score
 
 def _major_axis(shape: shapely.Geometry) -> float:
     """Return the length of the ellipse with the same second moments, as the challenge measures a lesion."""
+    import cv2
+
     ring = shapely.get_coordinates(shape.exterior)
     moments = cv2.moments((ring - ring.mean(axis=0)).astype(np.float32))
     spread = np.array([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]) / moments["m00"]

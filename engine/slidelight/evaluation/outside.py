@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from slidelight.cohorts.check import Check
 from slidelight.cohorts.cohort import Cohort, label_key
@@ -12,13 +11,11 @@ from slidelight.cohorts.splits import patient_groups
 from slidelight.encoders.catalogue import known_encoder
 from slidelight.errors import FileError
 from slidelight.evaluation.figures import Metrics
+from slidelight.evaluation.localisation import Localised
 from slidelight.evaluation.metrics import measure
 from slidelight.evaluation.scored import DUPLICATE, TRAINED_ON, ScoredSlide
 from slidelight.models.model import ModelCard
 from slidelight.results.result import Status
-
-if TYPE_CHECKING:
-    from slidelight.workflows.localising import Localised
 
 FATES = {
     Status.OK.value: "called",
@@ -43,7 +40,7 @@ class Evaluation:
     failures: tuple[FileError, ...]
     outline_failures: tuple[FileError, ...] = ()
     """Those of the `failures` that concern annotations, and leave their slides' predictions standing."""
-    localised: "Localised | None" = None
+    localised: Localised | None = None
 
     @property
     def counts(self) -> dict[str, int]:

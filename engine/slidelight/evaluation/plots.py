@@ -60,7 +60,7 @@ def draw_confusion(axes: Axes, metrics: Metrics) -> None:
         axes.tick_params(labelsize="small")
         axes.tick_params("x", labelrotation=45, labelrotation_mode="xtick")
     axes.set_yticks(range(len(names)), names, parse_math=False)
-    axes.set(xlabel="Prediction", ylabel="Label", ylim=(edges[-1], edges[0]), aspect="equal")
+    axes.set(xlabel="Predicted class", ylabel="True class", ylim=(edges[-1], edges[0]), aspect="equal")
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
 

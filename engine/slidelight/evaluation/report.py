@@ -8,14 +8,13 @@ from pathlib import Path
 from slidelight.cohorts.problems import Severity
 from slidelight.evaluation.figures import HEADLINES, Figures, Metrics
 from slidelight.evaluation.outside import Evaluation
-from slidelight.exports.mark import MARK
+from slidelight.exports.plot_files import remove_plots, save_plot
 from slidelight.exports.tables import write_table
-from slidelight.files import replacing, writing
+from slidelight.files import replacing
 from slidelight.results.result import RESEARCH_USE
 
 SLIDE_TABLE, FIGURE_TABLE = "predictions.csv", "metrics.csv"
 PLOTS = {"roc": "ROC", "confusion": "Confusion matrix", "calibration": "Calibration"}
-PLOT_FORMATS = ("png", "pdf")
 COLUMN_INCHES = 3.5
 """A journal's single column."""
 
@@ -71,10 +70,8 @@ def write_report(evaluation: Evaluation, classes: Sequence[str], out: Path) -> N
     )
     if evaluation.metrics:
         _write_plots(evaluation.metrics, out)
-    else:  # An earlier run's plots would pass for this one's.
-        with writing(out):
-            for name in (f"{plot}.{kind}" for plot in (*PLOTS, "summary") for kind in PLOT_FORMATS):
-                (out / name).unlink(missing_ok=True)
+    else:
+        remove_plots(out, [*PLOTS, "summary"])
 
 
 def figure_sets(evaluation: Evaluation) -> Iterator[tuple[str, Figures]]:
@@ -107,6 +104,4 @@ def _write_plots(metrics: Metrics, out: Path) -> None:
                 axes.set_anchor("N")
                 if len(plots) > 1:
                     axes.set_title(PLOTS[plot], loc="left", fontweight="bold", fontsize="medium")
-            for kind in PLOT_FORMATS:
-                with replacing(out / f"{name}.{kind}") as draft:
-                    figure.savefig(draft, format=kind, dpi=300, metadata={"Creator": MARK})
+            save_plot(figure, out, name, 300)

@@ -13,6 +13,9 @@ from pydantic import BaseModel, ValidationError
 
 from slidelight.bags.recipe import Recipe
 from slidelight.cohorts.cohort import Cohort
+from slidelight.comparison.grid import Grid as Grid
+from slidelight.comparison.grid import Row, Run, runs_of
+from slidelight.comparison.tables import TABLE_NAME, write_tables
 from slidelight.errors import FileError, SlidelightError, UsageError
 from slidelight.files import replacing
 from slidelight.models.file import MODEL_SUFFIX, load_model, save_model
@@ -20,9 +23,6 @@ from slidelight.models.model import Model
 from slidelight.models.two_scales import scales_for
 from slidelight.progress import SILENT, Progress, Update
 from slidelight.running.runner import IN_PROCESS, Runner
-from slidelight.training.comparison_tables import TABLE_NAME, write_tables
-from slidelight.training.grid import Grid as Grid
-from slidelight.training.grid import Row, Run, runs_of
 from slidelight.training.plan import Plan, make_plan
 from slidelight.training.records import Epoch, HeldOut, mean_auc
 from slidelight.training.settings import DEFAULT_SETTINGS, Settings
@@ -144,8 +144,8 @@ def draw_step(
     progress: Progress, rows: Sequence[Row], cohort: Cohort, files: Sequence[list[list[Path]]], plan: Plan, out: Path
 ) -> tuple[Path, ...]:
     """Each heatmap is of a held-out slide, and from the one network that did not train on it."""
+    from slidelight.comparison.plots import Shown, pictured, write_plots
     from slidelight.results.prediction import predict_bag
-    from slidelight.training.comparison_plots import Shown, pictured, write_plots
     from slidelight.training.inputs import read_input
     from slidelight.workflows.viewing import thumbnail_step
 

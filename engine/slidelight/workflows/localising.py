@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from slidelight.annotations.lesions import AnnotationFolder, lesion_names, lesion_of
@@ -11,7 +10,7 @@ from slidelight.annotations.reading import read_annotations
 from slidelight.bags.origins import origin_of
 from slidelight.bags.sources import Source
 from slidelight.errors import FileError
-from slidelight.evaluation.localisation import Localisation, OutlinedSlide, localise
+from slidelight.evaluation.localisation import Localised, OutlinedSlide, localise
 from slidelight.geometry import Region
 from slidelight.progress import Progress
 from slidelight.results.result import Result
@@ -19,15 +18,6 @@ from slidelight.workflows.inspecting import inspect_step
 
 Labelled = tuple[Source, Result, str]
 """A slide, its result and its true class."""
-
-
-@dataclass(frozen=True)
-class Localised:
-    figures: Localisation
-    left_out: tuple[str, ...]
-    """Slides with no positions, and positive slides that nobody outlined."""
-    failures: tuple[FileError, ...]
-    """Annotation files that could not be used. Their slides are left out too."""
 
 
 def localise_step(progress: Progress, slides: Sequence[Labelled], folder: Path) -> Localised:

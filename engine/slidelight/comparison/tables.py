@@ -4,9 +4,9 @@ import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
+from slidelight.comparison.grid import Row
 from slidelight.evaluation.figures import HEADLINES, Estimate
 from slidelight.exports.tables import write_table
-from slidelight.training.grid import Row
 
 TABLE_NAME = "comparison.csv"
 BASELINE_TITLE = "Mean-feature baseline"

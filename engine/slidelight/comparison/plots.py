@@ -15,24 +15,22 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from slidelight.comparison.grid import AXES, Row
+from slidelight.comparison.tables import BASELINE_TITLE
 from slidelight.errors import FileError
 from slidelight.evaluation.figures import SERIES_COLOURS, Estimate
 from slidelight.evaluation.plots import GUIDE
 from slidelight.exports.fonts import TEXT_SETTINGS
-from slidelight.exports.mark import MARK
-from slidelight.files import replacing, writing
+from slidelight.exports.plot_files import remove_plots, save_plot
 from slidelight.geometry import Pixels, Region
 from slidelight.results.colours import COLOUR_TABLE
 from slidelight.results.heatmap import Layer, heatmap_of
 from slidelight.results.overlay import Overlay, draw_heatmap
 from slidelight.results.result import Result, percent
-from slidelight.training.comparison_tables import BASELINE_TITLE
-from slidelight.training.grid import AXES, Row
 
 MODELS_PER_PICTURE = 8
 """Where each model needs a panel or a colour of its own, those with the highest AUC are shown."""
 PANEL_PX = 480
-KINDS = ("pdf", "png")
 HEATMAPS = {"probability_heatmaps": Layer.PROBABILITY, "attention_heatmaps": Layer.ATTENTION}
 STYLE: dict[Any, Any] = {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
 
@@ -54,18 +52,9 @@ def pictured(rows: Sequence[Row]) -> list[int]:
 
 def write_plots(rows: Sequence[Row], slides: Sequence[Shown], out: Path) -> tuple[Path, ...]:
     """Write each picture as PNG and PDF, and return the PNGs."""
-    with writing(out):  # An earlier comparison's would pass for this one's.
-        for name in (*(axis.key for axis in AXES.values() if axis.is_amount), *HEATMAPS):
-            for kind in KINDS:
-                (out / f"{name}.{kind}").unlink(missing_ok=True)
-    paths = []
+    remove_plots(out, [*(axis.key for axis in AXES.values() if axis.is_amount), *HEATMAPS])
     with matplotlib.rc_context({**TEXT_SETTINGS, **STYLE}):
-        for name, figure in _figures(rows, slides):
-            for kind in KINDS:
-                with replacing(path := out / f"{name}.{kind}") as draft:
-                    figure.savefig(draft, format=kind, dpi=200, metadata={"Creator": MARK})
-            paths.append(path)
-    return tuple(paths)
+        return tuple(save_plot(figure, out, name, 200) for name, figure in _figures(rows, slides))
 
 
 def _figures(rows: Sequence[Row], slides: Sequence[Shown]) -> Iterator[tuple[str, Figure]]:

@@ -1,0 +1,1 @@
+"""Many models on the same folds: which to train, and their tables and pictures."""
