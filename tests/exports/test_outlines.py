@@ -6,6 +6,7 @@ import pytest
 import shapely
 
 from slidelight.annotations.reading import read_annotations
+from slidelight.errors import UsageError
 from slidelight.exports.options import ExportOptions, Shapes
 from slidelight.results.overlay import Overlay
 from slidelight.results.result import Status
@@ -59,6 +60,12 @@ def test_a_slide_with_nothing_to_find_gives_a_valid_empty_file(tmp_path, placed,
     source, result, bounds = placed
     export(source, replace(result, tile_probability=result.tile_probability * 0), out := tmp_path / f"out{suffix}")
     assert read_annotations(out, bounds) == []
+
+
+@pytest.mark.parametrize("choice", [{"shapes": "tile"}, {"layout": "besides"}, {"overlay": Overlay("atention")}])
+def test_a_misspelt_choice_is_refused_with_the_right_ones(choice):
+    with pytest.raises(UsageError, match="Choose from"):
+        ExportOptions(**choice)
 
 
 def test_a_doubtful_status_shows_in_each_regions_name(tmp_path, case):

@@ -33,6 +33,8 @@ def test_a_slides_report_has_every_part_as_selectable_text(tmp_path, placed, sma
     text = report(tmp_path, replace(source, name="Müller 病理"), doubtful, small_model)
     parts = ["Müller", "uncertain", "91%", "3 corrupt tiles", "Suspicious regions: tumor", "0.18 mm", "lymph nodes"]
     parts += ["Overridden: normal", "Dr Åberg", "=SUM(A1) <b>fold</b> costs $5 or $6", "resnet18", "AUC", RESEARCH_USE]
+    area_mm2 = len(result.coords) * (result.side_px * result.slide_mpp / 1000) ** 2
+    parts += [f"{area_mm2:.2f} mm² in {len(result.coords)} tiles", "Sensitivity is for tumor"]
     assert [part for part in parts if part not in text] == []
     with pypdfium2.PdfDocument(tmp_path / "out.pdf") as pdf:
         images = [one.get_bitmap().to_pil() for one in pdf[0].get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE])]

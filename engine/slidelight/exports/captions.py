@@ -64,6 +64,11 @@ def verdict_colour(result: Result) -> str:
     return INK if result.status == Status.OK else AMBER
 
 
+def status_text(result: Result) -> str:
+    """A bare "ok" beside a tumour would read as a finding."""
+    return "ok (the model could make a call)" if result.status == Status.OK else result.status
+
+
 def notice(page: Page, x: float, y: float, width: float, sentences: Sequence[str]) -> float:
     if not sentences:
         return y
@@ -78,6 +83,6 @@ def prediction(page: Page, x: float, y: float, width: float, subject: Subject) -
     headline = f"Prediction: {result.headline}" if result.status == Status.OK else result.headline
     y = page.text(x, y, width, headline, replace(HEADING, colour=verdict_colour(result)))
     chances = ", ".join(f"{name} {percent(value)}" for name, value in result.probabilities.items())
-    y = page.text(x, y, width, f"Status: {result.status}.  Probabilities: {chances}.", SMALL)
+    y = page.text(x, y, width, f"For the whole slide: {chances}.\nStatus: {status_text(result)}.", SMALL)
     y = notice(page, x, y, width, result.notes)
     return page.text(x, y, width, RESEARCH_USE, FAINT)

@@ -56,7 +56,9 @@ def _operating_point(card: ModelCard) -> str:
     wanted = f"Set for a sensitivity of {card.operating_point.wanted:.0%}. " if card.operating_point else ""
     sums_to_one = card.calibration is not None or METHODS[card.method].exclusive
     if len(card.classes) == 2 and sums_to_one:
-        return f"{wanted}The call is {card.classes[1]} from a probability of {thresholds[1] / sum(thresholds):.0%}."
+        return (
+            f"{wanted}The call is {card.classes[1]} at a probability of {thresholds[1] / sum(thresholds):.0%} or more."
+        )
     listed = ", ".join(f"{name} {value:.0%}" for name, value in zip(card.classes, thresholds, strict=True))
     return f"{wanted}The call is the class that most exceeds its threshold: {listed}."
 
@@ -74,9 +76,9 @@ def headline_figures(report: Report, card: ModelCard) -> None:
         report.fields({"Validation": "None is recorded. Evaluate the model on your own labelled slides before use."})
         return
     metrics = validation.metrics
-    report.fields(
-        {"Validation": f"{validation.scheme}; {validation.slides:,} slides, {metrics.patients.count:,} patients"}
-    )
+    by_class = ", ".join(f"{name} {one.count:,}" for name, one in metrics.slides.by_class.items())
+    cohort = f"{validation.slides:,} slides of {metrics.patients.count:,} patients: {by_class}"
+    report.fields({"Validation": validation.scheme, "Measured on": cohort})
     columns = {"By slide": metrics.slides}
     if metrics.patients.count != metrics.slides.count:
         columns["By patient"] = metrics.patients
@@ -91,7 +93,19 @@ def headline_figures(report: Report, card: ModelCard) -> None:
         ],
     )
     baseline = " The baseline is logistic regression on each slide's mean features." * bool(validation.baseline)
-    report.paragraph(f"In brackets are 95% intervals, from resampling patients.{baseline}", FAINT)
+    report.paragraph(
+        f"In brackets are 95% intervals, from resampling patients. {_what_is_found(metrics)}{baseline}", FAINT
+    )
+
+
+def _what_is_found(metrics: Metrics) -> str:
+    if len(metrics.classes) == 2:
+        return f"Sensitivity is for {metrics.classes[1]}."
+    if metrics.negative is None:
+        return "AUC, sensitivity and specificity are means over the classes."
+    return (
+        f"AUC is the mean over the classes. Sensitivity is for any class but {metrics.negative}, whichever is called."
+    )
 
 
 def _details(report: Report, metrics: Metrics) -> None:

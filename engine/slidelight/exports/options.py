@@ -6,7 +6,8 @@ from enum import StrEnum
 
 from slidelight.errors import SlidelightError, UsageError
 from slidelight.geometry import Region
-from slidelight.results.overlay import Overlay
+from slidelight.results.heatmap import Layer
+from slidelight.results.overlay import Overlay, Style
 
 DEFAULT_SIZE_PX = 2000
 MAX_SIZE_PX = 12_000
@@ -52,6 +53,10 @@ class ExportOptions:
     """Replace the slide's name with a code, and leave out the reviewer's name and comment."""
 
     def __post_init__(self) -> None:
+        choices = {Layout: self.layout, Shapes: self.shapes, Layer: self.overlay.layer, Style: self.overlay.style}
+        for kind, choice in choices.items():
+            if choice not in list(kind):
+                raise UsageError(f'There is no {kind.__name__.lower()} "{choice}". Choose from {", ".join(kind)}.')
         scales = [value for value in (self.size, self.mpp, self.downsample) if value is not None]
         if len(scales) > 1:
             raise UsageError("Give only one of a size, a scale and a downsample.")

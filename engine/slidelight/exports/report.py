@@ -67,7 +67,7 @@ class Report:
         self.y += 4
 
     def row(self, cells: Sequence[str], widths: Sequence[float], types: Sequence[Type], gap: float = 1.5) -> None:
-        wrapped = [type.wrapped(cell, width - 4) for cell, width, type in zip(cells, widths, types, strict=True)]
+        wrapped = [type.wrapped(cell, width - 8) for cell, width, type in zip(cells, widths, types, strict=True)]
         for lines in zip_longest(*wrapped, fillvalue=""):
             self.room(types[0].leading)
             for column, (line, type) in enumerate(zip(lines, types, strict=True)):

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from slidelight.cohorts.problems import counted
-from slidelight.exports.captions import LEGEND_WIDTH, legend, notice, scale_bar, verdict_colour
+from slidelight.exports.captions import LEGEND_WIDTH, legend, notice, scale_bar, status_text, verdict_colour
 from slidelight.exports.model_report import describe_model, headline_figures
 from slidelight.exports.options import ExportOptions
 from slidelight.exports.page import ACCENT, BODY, INK, LABEL, POINTS_PER_INCH, SMALL, WARNING, Page, Type, typesetting
@@ -13,6 +15,7 @@ from slidelight.exports.subject import Subject
 from slidelight.exports.top_tiles import GAP, Crop, cell_side, crop_row, top_tiles
 from slidelight.geometry import Region
 from slidelight.progress import Progress
+from slidelight.results.heatmap import Layer, heatmap_of
 from slidelight.results.overlay import Overlay, Style
 from slidelight.results.regions import SuspiciousRegion, suspicious_regions
 from slidelight.results.result import Result, percent
@@ -48,19 +51,32 @@ def write_slide_report(subject: Subject, options: ExportOptions, path: Path, pro
 def _prediction(report: Report, result: Result) -> None:
     report.section("Prediction")
     report.row(
-        ["Result", result.headline],
+        ["The model says", result.headline],
         [NAME_COLUMN, WIDTH - NAME_COLUMN],
         [LABEL, Type(8.5, verdict_colour(result), bold=True)],
     )
-    report.fields({"Status": result.status})
+    report.fields({"Status": status_text(result)})
     for name, probability in result.probabilities.items():
         report.room(BODY.leading)
         x, colour = LEFT + NAME_COLUMN + 36, ACCENT if name == result.prediction else "#9aa3b0"
         report.page.box(Region(x, report.y + 2, BAR_WIDTH, 7), "#eceef2")
         report.page.box(Region(x, report.y + 2, BAR_WIDTH * probability, 7), colour)
         report.fields({f"Probability of {name}": percent(probability)})
+    report.fields({"Tissue analysed": _extent(result)})
     report.room(WARNING.leading * len(WARNING.wrapped("\n".join(result.notes), WIDTH - 12)) + 12)
     report.y = notice(report.page, LEFT, report.y, WIDTH, result.notes)
+
+
+def _extent(result: Result) -> str:
+    tiles, covered = counted(len(result.attention), "tile"), heatmap_of(result, Layer.TISSUE)
+    if covered is None or not (mpp := result.slide_mpp):
+        return tiles
+    area_mm2 = np.isfinite(covered.values).mean() * covered.region.width * covered.region.height * (mpp / 1000) ** 2
+    return f"{_area(area_mm2)} in {tiles}, scanned at {mpp:.3g} µm per pixel"
+
+
+def _area(mm2: float) -> str:
+    return f"{mm2:,.{3 if mm2 < 0.1 else 2 if mm2 < 10 else 0}f} mm²"
 
 
 def _pictures(report: Report, subject: Subject, overlay: Overlay, regions: list[SuspiciousRegion]) -> None:
@@ -97,7 +113,10 @@ def _regions(report: Report, subject: Subject, overlay: Overlay, regions: list[S
     class_name = overlay.class_name or subject.result.mapped_classes[0]
     report.section(f"Suspicious regions: {class_name}", ROW_HEIGHT + 15 if subject.tissue and crops else 12)
     shown = f"The first {MOST_REGIONS} of {len(regions):,}" if len(regions) > MOST_REGIONS else f"{len(regions)} found"
+    area_mm2 = sum(region.area_mm2 or 0 for region in regions)
     key = f"{shown}, each with its highest tile probability and its size."
+    if area_mm2:
+        key += f" Sizes are the model's estimates of greatest extent and area. Together they cover {_area(area_mm2)}."
     report.paragraph(key if regions else "No tile is above the model's threshold.", SMALL)
     if subject.tissue is None:
         report.fields({crop.title: crop.detail for crop in crops})
@@ -124,7 +143,7 @@ def _crop(rank: int, region: SuspiciousRegion) -> Crop:
     side = max(bounds.width, bounds.height) + region.peak.width
     square = Region(bounds.x + (bounds.width - side) / 2, bounds.y + (bounds.height - side) / 2, side, side)
     tiles = counted(region.tiles, "tile")
-    size = f"{region.length_mm:.2f} mm, {region.area_mm2:.2f} mm²" if region.length_mm else tiles
+    size = f"{region.length_mm:.2f} mm, {_area(region.area_mm2)}" if region.area_mm2 else tiles
     return Crop(square, f"{rank}.  {percent(region.score)}", size)
 
 
