@@ -26,6 +26,11 @@ def test_a_name_cannot_lead_out_of_the_library():
     assert library.free_path("../../a: b?").parent == library.free_path("plain").parent
 
 
+def test_a_model_is_not_named_as_a_windows_device():
+    names = [library.free_path(name).stem for name in ("aux", "COM1.v2", "Control")]
+    assert names == ["aux model", "COM1 model.v2", "Control"]
+
+
 def test_held_out_results_follow_a_renamed_model_and_go_with_it(training, home):
     library.copy_model(training.path, pending := library.pending_path())
     assert (library.list_models(), library.record_of(library.entry_of(pending))) == (([], []), None)

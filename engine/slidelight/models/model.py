@@ -132,6 +132,11 @@ class Model:
         }
         return cls(card, tensors)
 
+    def __repr__(self) -> str:
+        card = self.card
+        auc = f", AUC {card.validation.auc:.3f}" if card.validation else ""
+        return f"<Model {card.method} of {', '.join(card.classes)}, on {card.recipe or f'{card.width} features'}{auc}>"
+
     def changed(self, **fields: object) -> "Model":
         """Return this model with other values on its card."""
         return replace(self, card=self.card.model_copy(update=fields))

@@ -23,6 +23,8 @@ from slidelight.results.result import Status
 from slidelight.workflows.training import Training
 
 LONGEST_NAME = 60
+DEVICE_NAME = re.compile(r"^(CON|PRN|AUX|NUL|(COM|LPT)[1-9¹²³])(?= *(\.|$))", re.IGNORECASE)
+"""Windows keeps these for devices, whatever extension follows."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,8 @@ def unused(folder: Path, name: str, suffix: str = "") -> Path:
 
 
 def _file_name(name: str) -> str:
-    return re.sub(r'[<>:"/\\|?*\x00-\x20]+', " ", name)[:LONGEST_NAME].strip(" .") or "Model"
+    plain = re.sub(r'[<>:"/\\|?*\x00-\x20]+', " ", name)[:LONGEST_NAME].strip(" .")
+    return DEVICE_NAME.sub(r"\1 model", plain) or "Model"
 
 
 def add_model(path: Path, name: str | None = None) -> Entry:

@@ -1,6 +1,5 @@
 """From a cohort to a model file."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -12,7 +11,7 @@ from slidelight.cohorts.check import Check
 from slidelight.cohorts.cohort import Cohort
 from slidelight.cohorts.problems import Problem
 from slidelight.errors import FileError, UsageError
-from slidelight.files import writing
+from slidelight.files import require_writable as require_writable_file
 from slidelight.models.file import require_replaceable, save_model
 from slidelight.models.model import Model, ModelCard, Weights
 from slidelight.models.two_scales import require_slide, scales_for
@@ -91,8 +90,7 @@ def require_writable(out: Path, cohort: Cohort) -> None:
     if out.exists() and any(out.samefile(m.source.path) for m in cohort.members if m.source.path.exists()):
         raise UsageError(f"{out}: the model would replace this input. Choose another name.")
     require_replaceable(out)
-    with writing(out), tempfile.TemporaryFile(dir=next(path for path in out.absolute().parents if path.exists())):
-        pass
+    require_writable_file(out)
 
 
 def checked_for_training(
