@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from slidelight.bags.recipe import Precision
 from slidelight.bags.sources import Source
 from slidelight.errors import FileError
 from slidelight.home import cache_entry
@@ -32,7 +31,7 @@ class KeptResult:
         source: Source,
         content: str,
         model_identity: str,
-        precision: Precision | None = None,
+        precision: str | None = None,
         limits: Sequence[object] = (),
     ) -> "KeptResult":
         """Name a result by all that it depends on. This opens the slide, so one that cannot be read fails here."""
