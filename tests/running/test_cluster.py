@@ -80,3 +80,21 @@ def test_an_address_with_no_scheduler_is_named(monkeypatch):
         address = f"127.0.0.1:{deaf.getsockname()[1]}"
         with pytest.raises(ClusterError, match=f"{address}: no Dask scheduler"):
             Cluster(address)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "settings", "cause"),
+    [
+        ("tls", {}, "no TLS certificate is set"),
+        ("tcp", {"require-encryption": True}, "must start with tls://"),
+        ("tls", {"tls.ca-file": "absent.pem", "tls.client.cert": "absent.pem"}, "certificate or key cannot be read"),
+    ],
+)
+def test_missing_tls_settings_are_named(scheme, settings, cause):
+    import dask
+    import distributed  # noqa: F401 - it brings its default settings
+
+    with socket.socket() as deaf, dask.config.set({f"distributed.comm.{name}": to for name, to in settings.items()}):
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(ClusterError, match=cause):
+            Cluster(f"{scheme}://127.0.0.1:{deaf.getsockname()[1]}")

@@ -32,10 +32,11 @@ class Cluster(Worker):
             from distributed import Client
         except ImportError:
             raise UsageError('--cluster needs Dask. In the Slidelight folder, run: pip install ".[cluster]"') from None
+        _require_keys(address)
         try:
             self._client = Client(address, timeout=CONNECT_S, set_as_default=False)
         except (OSError, ValueError) as error:
-            raise ClusterError(f"{address}: no Dask scheduler answers there ({error}).") from error
+            raise ClusterError(f"{address}: no Dask scheduler answers there, or it refuses you ({error}).") from error
         self._address = address
 
     def lanes(self) -> Sequence[Runner]:
@@ -50,6 +51,21 @@ class Cluster(Worker):
     def close(self) -> None:
         self._client.close()
         super().close()
+
+
+def _require_keys(address: str) -> None:
+    """Dask's own client fails obscurely on these, and then takes 20 seconds to close."""
+    from distributed import Security
+
+    advice = "Set the DASK_DISTRIBUTED__COMM__TLS variables as they are on the cluster."
+    try:
+        security = Security().get_connection_args("client")
+    except OSError as error:
+        raise ClusterError(f"{address}: the TLS certificate or key cannot be read ({error}). {advice}") from error
+    if address.startswith("tls://") and security["ssl_context"] is None:
+        raise ClusterError(f"{address}: no TLS certificate is set for it. {advice}")
+    if security["require_encryption"] and not address.startswith(("tls://", "wss://")):
+        raise ClusterError(f"{address}: your Dask settings require encryption, so the address must start with tls://.")
 
 
 class _RemoteLane:
