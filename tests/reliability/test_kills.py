@@ -7,16 +7,19 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
 from PIL import Image
 
+from slidelight.bags.cache_size import clear_cache
 from slidelight.bags.reading import read_bag
 from slidelight.bags.recipe import Recipe
 from slidelight.bags.sources import find_sources
 from slidelight.models.file import load_model
 from slidelight.results.file import read_result
+from slidelight.reviews.review import Decision
 from slidelight.reviews.store import review_history
 from slidelight.workflows.embedding import embed
 from support.cli import COMMAND, slidelight
@@ -109,3 +112,28 @@ def test_no_signed_review_is_lost(kills):
             signed = (first + signer.stdout.read()).split()
         assert signed
         assert [review.comment for review in review_history(slide)][: len(signed)] == signed
+
+
+def test_a_window_killed_while_it_analyses_exports_and_signs_off_loses_nothing(
+    full, small_cohort, small_model, tmp_path, home
+):
+    (out := tmp_path / "out").mkdir()
+    cache, rng = home / "cache/features", random.Random(0)
+    command = [sys.executable, "-m", "support.endless_review", small_model, small_cohort / "tumor", out]
+    for number in range(40 if full else 1):
+        if number % 2:  # Analyse afresh.
+            clear_cache()
+        finished = {path: path.stat().st_ino for path in visible_files(cache)}
+        with psutil.Popen(command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[1], text=True) as window:
+            signed = "" if number % 4 == 3 else window.stdout.readline()
+            time.sleep(rng.uniform(0, 5 if number % 4 == 3 else 2))
+            children = window.children(recursive=True)
+            assert window.poll() is None
+            window.kill()
+            signed += window.stdout.read()
+        assert all(map(ended, children))
+        for slide, comment in map(str.split, signed.splitlines()):
+            assert (Decision.DEFERRED, comment) in [(kept.decision, kept.comment) for kept in review_history(slide)]
+        for path in visible_files(out, cache):
+            read_whole(path)
+        assert all(path.stat().st_ino == inode for path, inode in finished.items())
