@@ -141,12 +141,12 @@ class Model:
         """Return this model with other values on its card."""
         return replace(self, card=self.card.model_copy(update=fields))
 
-    @property
+    @cached_property
     def networks(self) -> list[Weights]:
         """One for each fold. They take raw features: any standardisation is part of their first layer."""
         return self._parts(NETWORK)
 
-    @property
+    @cached_property
     def references(self) -> list[Weights]:
         """What familiar tiles look like: in training, and in each laboratory that recalibrated the model."""
         return self._parts(REFERENCE)

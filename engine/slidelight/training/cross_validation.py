@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
+from slidelight.bags.bag import Bag
 from slidelight.cohorts.cohort import Cohort
 from slidelight.encoders.devices import choose_device
 from slidelight.mil.network import PROJECTION
@@ -21,7 +22,7 @@ from slidelight.training.assessing import Scored, assess, calibrated, cross_fitt
 from slidelight.training.baseline import fit_baseline
 from slidelight.training.calibrating import best_thresholds
 from slidelight.training.fitting import EpochFigures, Fitting, Task, bags_per_step, storage_type
-from slidelight.training.inputs import Digest, on_raw_features, read_input, score_input, thinned
+from slidelight.training.inputs import Digest, Read, keeping_reader, on_raw_features, read_input, score_input, thinned
 from slidelight.training.plan import Plan
 from slidelight.training.records import Epoch, HeldOut
 from slidelight.training.settings import Settings
@@ -46,10 +47,11 @@ def cross_validate(
     settings = card.settings
     assert settings is not None
     card = card.model_copy(update={"made_by": read_input(files[0], card).made_by})
-    digest = Digest.of(files, card, progress.part(0, 0.03))
+    read = keeping_reader()
+    digest = Digest.of(files, card, progress.part(0, 0.03), read)
     values_per_step = bags_per_step(len(files), settings) * digest.sizes.mean() * card.width
     with _one_thread() if values_per_step < MIN_THREADED_VALUES else nullcontext():
-        run = _Run(files, plan, card, settings, digest, choose_device(device))
+        run = _Run(files, read, plan, card, settings, digest, choose_device(device))
         return _cross_validate(cohort, run, progress, trained)
 
 
@@ -68,7 +70,7 @@ def _one_thread() -> Iterator[None]:
 def _cross_validate(
     cohort: Cohort, run: "_Run", progress: Progress, trained: Sequence[Weights]
 ) -> tuple[Model, tuple[HeldOut, ...]]:
-    files, plan, card, settings, seed = run.files, run.plan, run.card, run.settings, run.card.seed or 0
+    plan, card, settings, seed = run.plan, run.card, run.settings, run.card.seed or 0
     networks, scored, summaries = [], [], []
     for number, fold in enumerate(plan.folds):
         part = progress.part(0.03, 0.97).part(number / card.folds, (number + 1) / card.folds)
@@ -77,7 +79,7 @@ def _cross_validate(
         networks.append({**network, **fit_baseline(run.digest.means[fold.train], plan.labels[fold.train])})
         for slide in fold.held_out.tolist():
             part(1)
-            logits, summary = score_input(files[slide], card, networks[-1:])
+            logits, summary = score_input(run.bag(slide), card, networks[-1:])
             scored.append(Scored(slide, plan.labels[slide], number, logits[0]))
             summaries.append(summary)
 
@@ -93,7 +95,7 @@ def _cross_validate(
         scored = []
         for slide in plan.test.tolist():
             progress(0.98, "scoring the held-out slides")
-            logits, _ = score_input(files[slide], card, networks)
+            logits, _ = score_input(run.bag(slide), card, networks)
             scored.append(Scored(slide, plan.labels[slide], None, logits.mean(axis=0)))
             calls.append(call_of(finished, logits))
     validation, held_out = assess(cohort, plan.patients, scored, calls, plan.scheme, seed)
@@ -106,11 +108,15 @@ def _cross_validate(
 @dataclass(frozen=True)
 class _Run:
     files: Sequence[Sequence[Path]]
+    read: Read
     plan: Plan
     card: ModelCard
     settings: Settings
     digest: Digest
     device: str
+
+    def bag(self, slide: int) -> Bag:
+        return self.read(self.files[slide], self.card)
 
     def fit(self, number: int, seed: int, progress: Progress) -> Weights:
         """Return one fold's network, for raw features."""
@@ -133,7 +139,7 @@ class _Run:
         with BagStore(self.device, storage_type(self.device, self.digest.sizes[fold.train], settings)) as bags:
             for slide in (*fold.train, *fold.validation):
                 progress(0, "reading features")
-                features = read_input(self.files[slide], card).features
+                features = self.bag(slide).features
                 features = thinned(features, card) if slide in fold.train else features
                 bags[slide] = torch.from_numpy(features if settings.published else (features - mean) / deviation)
             task = Task(self.plan.labels, len(card.classes), card.subtyping, card.width)

@@ -1,6 +1,6 @@
 """The bags that training reads, and the little that it keeps of each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +20,9 @@ from slidelight.models.two_scales import with_context
 from slidelight.progress import Progress
 
 MIN_SAMPLED_TILES = 16
+KEPT_BYTES = 2**28
+
+Read = Callable[[Sequence[Path], ModelCard], Bag]
 
 
 def read_input(files: Sequence[Path], card: ModelCard) -> Bag:
@@ -30,15 +33,31 @@ def read_input(files: Sequence[Path], card: ModelCard) -> Bag:
     return bag
 
 
+def keeping_reader() -> Read:
+    """Return a `read_input` that keeps the first bags. Every fold reads them all, and a small file is slow to open."""
+    kept: dict[Path, Bag] = {}
+    room = KEPT_BYTES
+
+    def read(files: Sequence[Path], card: ModelCard) -> Bag:
+        nonlocal room
+        if files[0] in kept:
+            return kept[files[0]]
+        bag = read_input(files, card)
+        if bag.features.nbytes <= room:
+            kept[files[0]], room = bag, room - bag.features.nbytes
+        return bag
+
+    return read
+
+
 def thinned(features: Floats, card: ModelCard) -> Floats:
     """Return the tiles of a slide that anything may learn from: the network, the baseline or the standardisation."""
     share = card.settings.data_share if card.settings else 1
     return features if share == 1 else sample_tiles(features, max(1, round(share * len(features))))
 
 
-def score_input(files: Sequence[Path], card: ModelCard, networks: Sequence[Weights]) -> tuple[Reals, Reals]:
+def score_input(bag: Bag, card: ModelCard, networks: Sequence[Weights]) -> tuple[Reals, Reals]:
     """Return a slide's logits from each network, and a summary of its tiles' evidence."""
-    bag = read_input(files, card)
     scores = score_bag(card, networks, bag.features)
     evidence = tile_evidence(scores.tile_logits, card.subtyping, bag.coords, bag.side_px)
     return scores.logits, evidence_summary(evidence, card.subtyping)
@@ -54,12 +73,14 @@ class Digest:
     samples: list[Floats]
 
     @classmethod
-    def of(cls, files: Sequence[Sequence[Path]], card: ModelCard, progress: Progress) -> "Digest":
+    def of(
+        cls, files: Sequence[Sequence[Path]], card: ModelCard, progress: Progress, read: Read = read_input
+    ) -> "Digest":
         most = min(max(2 * MAX_FITTED_TILES // len(files), MIN_SAMPLED_TILES), SAMPLED_TILES)
         rows = []
         for number, own in enumerate(files):
             progress(number / len(files), "reading features")
-            features = thinned(read_input(own, card).features, card)
+            features = thinned(read(own, card).features, card)
             rows.append((features.mean(axis=0), features.var(axis=0), len(features), sample_tiles(features, most)))
         means, variances, sizes, samples = zip(*rows, strict=True)
         return cls(np.array(means), np.array(variances), np.array(sizes), list(samples))

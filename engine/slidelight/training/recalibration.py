@@ -12,7 +12,7 @@ from slidelight.models.model import Model
 from slidelight.models.tile_scale import fit_tile_scale
 from slidelight.progress import Progress
 from slidelight.training.assessing import Scored, assess, calibrated, cross_fitted_calls
-from slidelight.training.inputs import Digest, score_input
+from slidelight.training.inputs import Digest, keeping_reader, score_input
 from slidelight.training.plan import class_numbers
 from slidelight.training.records import HeldOut
 
@@ -35,13 +35,14 @@ def recalibrated(
     even = (1 / len(card.classes),) * len(card.classes)
     card = card.model_copy(update={"votes": (), "thresholds": card.thresholds if card.calibration else even})
     folds = stratified_folds(labels, patients, FOLDS, seed=0)
-    digest = Digest.of(files, card, progress.part(0, 0.3))
+    read = keeping_reader()
+    digest = Digest.of(files, card, progress.part(0, 0.3), read)
     scored: list[Scored] = []
     summaries = []
     for number, fold in enumerate(folds):
         for slide in fold.test.tolist():
             progress(0.3 + 0.6 * len(scored) / len(files), "scoring")
-            logits, summary = score_input(files[slide], card, model.networks)
+            logits, summary = score_input(read(files[slide], card), card, model.networks)
             scored.append(Scored(slide, labels[slide], number, logits.mean(axis=0)))
             summaries.append(summary)
     scheme = f"{len(folds)}-fold cross-validation of the recalibration, by patient"
