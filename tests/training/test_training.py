@@ -11,13 +11,15 @@ from slidelight.bags.sources import find_sources
 from slidelight.cohorts.cohort import Cohort
 from slidelight.cohorts.folders import cohort_from_folders
 from slidelight.errors import CohortError, FileError, UsageError
+from slidelight.finetuning import leakage
 from slidelight.mil.methods import METHODS
 from slidelight.models.file import load_model
 from slidelight.models.two_scales import with_context
 from slidelight.progress import Progress
-from slidelight.training import cross_validation, store
+from slidelight.training import cross_validation, inputs, store
 from slidelight.training.records import Epoch
 from slidelight.training.settings import PRESETS, Settings
+from slidelight.workflows.evaluating import evaluate
 from slidelight.workflows.prediction import predict
 from slidelight.workflows.training import train
 from support.cli import slidelight, slidelight_json
@@ -138,6 +140,7 @@ def test_a_seed_repeats_a_run_to_the_byte_in_memory_or_from_disk(cohort, tmp_pat
 
     first, other = trained("first", 1), trained("other", 2)
     monkeypatch.setattr(store, "MAX_MEMORY_BYTES", 10_000)
+    monkeypatch.setattr(inputs, "KEPT_BYTES", 10_000)
     assert trained("again", 1) == first != other
 
 
@@ -158,6 +161,19 @@ def test_the_model_file_names_no_site_so_small_that_its_figures_are_a_patients_o
     metrics = train(Cohort.of(cohort.path, members), out, settings=QUICK).model.card.validation.metrics
     assert [figures.count for figures in metrics.sites.values()] == [18, 6]
     assert [site.encode() in out.read_bytes() for site in ("General", "Clinic", "Surgery")] == [True, False, False]
+
+
+def test_no_figure_comes_from_slides_whose_labels_the_encoder_learnt(tmp_path, out, monkeypatch):
+    def cohort(folder, start):
+        bags = {n: made_up_bag(n, n % 2, recipe=Recipe.of()) for n in range(start, start + 12)}
+        return Cohort.of(folder, [member_of(folder, str(n), "01"[n % 2], bag) for n, bag in bags.items()])
+
+    learnt = Recipe.of().find_encoder().model_copy(update={"labelled_fingerprints": ("scan-3",)})
+    monkeypatch.setattr(leakage, "known_encoder", lambda *_: learnt)
+    with pytest.raises(CohortError, match="fine-tuned on the labels of 1 "):
+        train(known := cohort(tmp_path / "known", 0), out, settings=QUICK)
+    model = train(cohort(tmp_path / "new", 100), out, settings=QUICK).model
+    assert [slide.name for slide in evaluate(model, known).slides if slide.status == "trained on"] == ["3"]
 
 
 def test_bfloat16_learns_too(cohort, out, monkeypatch):

@@ -14,6 +14,7 @@ from slidelight.evaluation.figures import Metrics
 from slidelight.evaluation.localisation import Localised
 from slidelight.evaluation.metrics import measure
 from slidelight.evaluation.scored import DUPLICATE, TRAINED_ON, ScoredSlide
+from slidelight.finetuning.leakage import labelled_fingerprints
 from slidelight.models.model import ModelCard
 from slidelight.results.result import Status
 
@@ -104,8 +105,8 @@ def with_overlaps(check: Check, card: ModelCard) -> Check:
     if not card.training_fingerprints:
         message = "This model does not record its training slides. Make sure that none of these slides was among them."
         found.append(Problem(Severity.WARNING, message))
-    encoder = card.recipe and known_encoder(card.recipe.encoder)
-    pretrained = set(encoder.seen_fingerprints if encoder else ())
+    encoders = filter(None, (known_encoder(recipe.encoder, recipe.weights_sha256) for recipe in card.recipes))
+    pretrained = {scan for encoder in encoders for scan in encoder.seen_fingerprints}
     counted_scans = zip(names, check.fingerprints, reasons, strict=True)
     if seen := tuple(name for name, scan, reason in counted_scans if scan in pretrained and not reason):
         message = f"The encoder was pretrained on {listed(seen)}, without labels, so the figures may be a little high."
@@ -115,7 +116,8 @@ def with_overlaps(check: Check, card: ModelCard) -> Check:
 
 def not_to_count(check: Check, card: ModelCard) -> list[str | None]:
     """Return, for each usable member, why it would flatter the figures or count twice, if it would."""
-    groups, trained = patient_groups(check.cohort.members, check.fingerprints).tolist(), set(card.training_fingerprints)
+    groups = patient_groups(check.cohort.members, check.fingerprints).tolist()
+    trained = {*card.training_fingerprints, *labelled_fingerprints(card.recipes)}
     known = {group for group, scan in zip(groups, check.fingerprints, strict=True) if scan in trained}
     first = {scan: index for index, scan in reversed(list(enumerate(check.fingerprints)))}
     return [

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from slidelight.bags.cache_size import sparing_cache
 from slidelight.bags.recipe import Recipe
 from slidelight.cohorts.cohort import Cohort
 from slidelight.comparison.grid import Grid as Grid
@@ -18,6 +19,7 @@ from slidelight.comparison.grid import Row, Run, runs_of
 from slidelight.comparison.tables import TABLE_NAME, write_tables
 from slidelight.errors import FileError, SlidelightError, UsageError
 from slidelight.files import replacing
+from slidelight.finetuning.leakage import require_unlearnt
 from slidelight.models.file import MODEL_SUFFIX, load_model, save_model
 from slidelight.models.model import Model
 from slidelight.models.two_scales import scales_for
@@ -56,6 +58,7 @@ class _Record(BaseModel):
     epochs: tuple[Epoch, ...]
 
 
+@sparing_cache()
 def compare(
     cohort: Cohort,
     out: Path,
@@ -76,6 +79,7 @@ def compare(
     require_writable(out / "models" / f"any{MODEL_SUFFIX}", cohort)
     every = [run.settings for run in runs]
     check = checked_for_training(cohort, runs[0].recipe, every, seed, runner, progress.part(0, CHECKED))
+    require_unlearnt(recipes, check.fingerprints, make_plan(check.cohort, check.fingerprints, every[0], seed))
     share = embedding_share(cohort)
     share = max(CHECKED, share * len(recipes) / (share * len(recipes) + (1 - share) * len(runs)))
     embedded = embed_cohort(check.cohort, recipes, device, runner, progress.part(CHECKED, share))

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from slidelight.bags.cache_size import sparing_cache
 from slidelight.cohorts.cohort import Cohort
 from slidelight.cohorts.problems import listed
 from slidelight.cohorts.splits import Indices, patient_groups
@@ -25,6 +26,7 @@ MIN_PATIENTS = 2
 STALE_FIGURES = ", at an earlier threshold"
 
 
+@sparing_cache()
 def recalibrate(
     model: Model,
     cohort: Cohort,

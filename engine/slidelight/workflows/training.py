@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
+from slidelight.bags.cache_size import sparing_cache
 from slidelight.bags.recipe import Recipe
 from slidelight.bags.sources import Source
 from slidelight.cohorts.check import Check
@@ -12,6 +13,7 @@ from slidelight.cohorts.cohort import Cohort
 from slidelight.cohorts.problems import Problem
 from slidelight.errors import FileError, UsageError
 from slidelight.files import require_writable as require_writable_file
+from slidelight.finetuning.leakage import require_unlearnt
 from slidelight.models.file import require_replaceable, save_model
 from slidelight.models.model import Model, ModelCard, Weights
 from slidelight.models.two_scales import require_slide, scales_for
@@ -58,6 +60,7 @@ class Embedded:
         return [scales[0].fingerprint for scales in self.bags]
 
 
+@sparing_cache()
 def train(
     cohort: Cohort,
     out: Path,
@@ -104,7 +107,8 @@ def checked_for_training(
     check = check_cohort(cohort, recipe, runner=runner, progress=progress)
     check.require_trainable()
     for settings in runs:
-        make_plan(check.cohort, check.fingerprints, settings, seed)
+        plan = make_plan(check.cohort, check.fingerprints, settings, seed)
+        require_unlearnt(scales_for(recipe, settings), check.fingerprints, plan)
     return check
 
 
@@ -136,6 +140,7 @@ def fit_model(
     embedded.cohort.require_trainable()
     plan = make_plan(embedded.cohort, embedded.fingerprints, settings, seed)
     card = card_for(embedded, plan, settings, seed)
+    require_unlearnt(card.recipes, embedded.fingerprints, plan)  # Feature files name their own encoder.
     return runner.call(train_step, progress, embedded.cohort, embedded.files, plan, card, device)
 
 
