@@ -17,6 +17,7 @@ def main():
             ["reading.py"],
             ["runtimes.py"],
             ["scale.py"],
+            ["commands.py"],
             ["viewer.py", large],
             ["viewer.py", large, "--while-embedding", usual],
             ["exports.py", large, "--full"],

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from slidelight.digests import remembered, whole_digest
 from slidelight.files import reading
+from slidelight.running.watchdog import watched
 from slidelight.slides.formats import member_files
 
 SAMPLES = 128
@@ -21,6 +22,7 @@ def fingerprint(path: Path) -> str:
     return hashlib.sha256(b"".join(digests)).hexdigest()[:32]
 
 
+@watched
 def _sampled_digest(path: Path) -> bytes:
     size = path.stat().st_size
     if size <= READ_WHOLE_BYTES:
