@@ -6,20 +6,11 @@ from typing import TYPE_CHECKING
 
 from slidelight.errors import Cancelled, FileError, SlidelightError
 
-if TYPE_CHECKING:
-    from slidelight.api.jobs import embed, evaluate, load_model, predict, recipe, train
-    from slidelight.api.predictions import Prediction, Predictions
-    from slidelight.exports.options import ExportOptions
-    from slidelight.progress import Update
-    from slidelight.results.overlay import Overlay
-    from slidelight.training.settings import Settings
-
 __all__ = [
-    "Cancelled", "ExportOptions", "FileError", "Overlay", "Prediction", "Predictions", "Settings", "SlidelightError",
-    "Update", "embed", "evaluate", "load_model", "predict", "recipe", "train",
+    "Bag", "Cancelled", "Evaluation", "ExportOptions", "FileError", "Layer", "Layout", "Model", "Overlay", "Prediction",
+    "Predictions", "Recipe", "Region", "Result", "Settings", "Shapes", "SlidelightError", "Style", "Training", "Update",
+    "embed", "evaluate", "load_model", "predict", "recipe", "train",
 ]  # fmt: skip
-
-_HOMES = "progress", "training.settings", "results.overlay", "api.predictions", "api.jobs"
 
 # Libraries read these as they are imported.
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -28,10 +19,29 @@ os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")
 # torch's threads spin while they wait, which makes training many times slower when another program wants a core.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
+if TYPE_CHECKING:
+    from slidelight.api.jobs import embed, evaluate, load_model, predict, recipe, train
+    from slidelight.api.measurements import Evaluation, Training
+    from slidelight.api.predictions import Prediction, Predictions
+    from slidelight.bags.bag import Bag
+    from slidelight.bags.recipe import Recipe
+    from slidelight.exports.options import ExportOptions, Layout, Shapes
+    from slidelight.geometry import Region
+    from slidelight.models.model import Model
+    from slidelight.progress import Update
+    from slidelight.results.heatmap import Layer
+    from slidelight.results.overlay import Overlay, Style
+    from slidelight.results.result import Result
+    from slidelight.training.settings import Settings
+else:  # Hidden from type checkers, which would accept any misspelt name.
+    _HOMES = "progress", "results.heatmap", "results.overlay", "exports.options", "api.predictions", "api.jobs"
 
-def __getattr__(name: str) -> object:
-    """Import each name on first use, so that the window and the command line load only what they need."""
-    if name not in __all__:
-        raise AttributeError(f"module 'slidelight' has no attribute '{name}'")
-    modules = (import_module(f"slidelight.{home}") for home in _HOMES)
-    return next(getattr(module, name) for module in modules if hasattr(module, name))
+    def __getattr__(name):
+        """Import each name on first use, so that the window and the command line load only what they need."""
+        if name not in __all__:
+            raise AttributeError(f"module 'slidelight' has no attribute '{name}'")
+        modules = (import_module(f"slidelight.{home}") for home in _HOMES)
+        return next(getattr(module, name) for module in modules if hasattr(module, name))
+
+    def __dir__():
+        return __all__

@@ -1,27 +1,26 @@
 """The main jobs. Each takes `progress`, a function that is given each `Update` and may raise `Cancelled`."""
 
 import os
-from collections.abc import Callable
-from pathlib import Path
+import warnings
+from collections.abc import Iterable, Mapping
 
-from slidelight.api.predictions import Prediction, Predictions, StrPath
+from slidelight.api.arguments import Listener, StrPath, labelling_of, optional_path, path_of, sources_of
+from slidelight.api.measurements import Evaluation, Training
+from slidelight.api.predictions import Prediction, Predictions
 from slidelight.bags.bag import Bag
 from slidelight.bags.reading import read_bag
 from slidelight.bags.recipe import Precision, Recipe
-from slidelight.bags.sources import find_sources
-from slidelight.cohorts.cohort import Cohort
-from slidelight.cohorts.labelling import Labelling, read_cohort
+from slidelight.cohorts.labelling import read_cohort
+from slidelight.cohorts.problems import Severity
 from slidelight.encoders.catalogue import DEFAULT_ENCODER
 from slidelight.errors import UsageError
-from slidelight.evaluation.outside import Evaluation
+from slidelight.evaluation import outside
 from slidelight.models import file
 from slidelight.models.model import Model
-from slidelight.progress import Progress, Update
+from slidelight.progress import Progress
 from slidelight.training.settings import DEFAULT_SETTINGS, Settings
 from slidelight.workflows import embedding, evaluating, prediction, training
 from slidelight.workflows.encoders import resolve_encoder
-
-Listener = Callable[[Update], None] | None
 
 
 def recipe(
@@ -37,75 +36,111 @@ def recipe(
 
 def embed(
     slide: StrPath,
-    recipe: Recipe | None = None,
+    recipe: Recipe | StrPath | None = None,
     *,
     slide_mpp: float | None = None,
     device: str = "auto",
     progress: Listener = None,
 ) -> Bag:
     """Return the features of one slide or folder of patches, from the cache if they are there."""
-    sources = find_sources(Path(slide), slide_mpp)
+    sources = sources_of(slide, slide_mpp)
     if len(sources) > 1:
         raise UsageError(f"{slide}: it holds {len(sources):,} slides. Embed them one at a time.")
-    (outcome,) = embedding.embed(sources, recipe or Recipe.of(), device=device, progress=Progress(progress))
+    (outcome,) = embedding.embed(sources, _recipe(recipe), device=device, progress=Progress(progress))
     return read_bag(outcome.unwrap().path, slide_mpp)
 
 
 def train(
     cohort: StrPath,
     out: StrPath,
-    recipe: Recipe | None = None,
+    recipe: Recipe | StrPath | None = None,
     *,
     labels: StrPath | None = None,
+    columns: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    merge: Mapping[str, str] | None = None,
     negative: str | None = None,
     settings: Settings = DEFAULT_SETTINGS,
     seed: int = 0,
     slide_mpp: float | None = None,
     device: str = "auto",
     progress: Listener = None,
-) -> training.Training:
-    """Cross-validate on class folders, or on any inputs with a table of `labels`, and save the model at `out`."""
-    labelled = _cohort(cohort, labels, negative, slide_mpp)
-    return training.train(
-        labelled, Path(out), recipe, settings=settings, seed=seed, device=device, progress=Progress(progress)
+) -> Training:
+    """Cross-validate on class folders, or on any inputs with a table of `labels`, and save the model at `out`.
+
+    `columns` names the table's columns where they are not obvious, as in `{"label": "Grade"}`. `merge` gives the class
+    that a label becomes, as in `{"2": "high", "3": "high"}`.
+    """
+    labelled = read_cohort(path_of(cohort), labelling_of(labels, columns, sheet, merge, negative), slide_mpp)
+    done = training.train(
+        labelled,
+        path_of(out),
+        _recipe(recipe),
+        settings=settings,
+        seed=seed,
+        device=device,
+        progress=Progress(progress),
     )
+    _warn(done)
+    return Training(**vars(done))
 
 
 def load_model(path: StrPath) -> Model:
-    return file.load_model(Path(path))
+    """Read a model file. Its `card` holds the classes, the encoder and the validation figures."""
+    return file.load_model(path_of(path))
 
 
 def predict(
-    model: Model, slides: StrPath, *, slide_mpp: float | None = None, device: str = "auto", progress: Listener = None
+    model: Model | StrPath,
+    slides: StrPath | Iterable[StrPath],
+    *,
+    slide_mpp: float | None = None,
+    device: str = "auto",
+    progress: Listener = None,
 ) -> Predictions:
-    """Apply a model to a slide, a feature file or a folder. A slide that fails has an `error`, and stops no other."""
-    outcomes = prediction.predict(
-        model, find_sources(Path(slides), slide_mpp), device=device, progress=Progress(progress)
-    )
-    return Predictions(Prediction(outcome, model.card) for outcome in outcomes)
+    """Apply a model to slides, feature files or folders. A slide that fails has an `error`, and stops no other."""
+    loaded = _model(model)
+    outcomes = prediction.predict(loaded, sources_of(slides, slide_mpp), device=device, progress=Progress(progress))
+    return Predictions(Prediction(outcome, loaded.card) for outcome in outcomes)
 
 
 def evaluate(
-    model: Model,
+    model: Model | StrPath,
     cohort: StrPath,
     out: StrPath | None = None,
     *,
     labels: StrPath | None = None,
+    columns: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    merge: Mapping[str, str] | None = None,
     annotations: StrPath | None = None,
     slide_mpp: float | None = None,
     device: str = "auto",
     progress: Listener = None,
 ) -> Evaluation:
     """Measure a model on labelled slides that it never saw. With `out`, also write tables and plots there."""
-    labelled = _cohort(cohort, labels, None, slide_mpp)
-    return evaluating.evaluate(
-        model, labelled, _path(out), annotations=_path(annotations), device=device, progress=Progress(progress)
+    done = evaluating.evaluate(
+        _model(model),
+        read_cohort(path_of(cohort), labelling_of(labels, columns, sheet, merge), slide_mpp),
+        optional_path(out),
+        annotations=optional_path(annotations),
+        device=device,
+        progress=Progress(progress),
     )
+    _warn(done)
+    return Evaluation(**vars(done))
 
 
-def _cohort(path: StrPath, labels: StrPath | None, negative: str | None, slide_mpp: float | None) -> Cohort:
-    return read_cohort(Path(path), Labelling(_path(labels), negative=negative), slide_mpp)
+def _recipe(given: Recipe | StrPath | None) -> Recipe:
+    return given if isinstance(given, Recipe) else recipe(given or DEFAULT_ENCODER)
 
 
-def _path(path: StrPath | None) -> Path | None:
-    return None if path is None else Path(path)
+def _model(given: Model | StrPath) -> Model:
+    return given if isinstance(given, Model) else load_model(given)
+
+
+def _warn(done: training.Training | outside.Evaluation) -> None:
+    """A script that reads only the AUC must still learn of slides left out, and of a confounded cohort."""
+    doubts = [problem.message for problem in done.problems if problem.severity == Severity.WARNING]
+    for message in (*doubts, *(f"Left out: {error}" for error in done.failures)):
+        warnings.warn(message, stacklevel=3)

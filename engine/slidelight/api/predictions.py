@@ -1,26 +1,25 @@
 """Predictions as a script or a notebook wants them: arrays, tables and pictures."""
 
 import io
-import os
 from dataclasses import dataclass
-from pathlib import Path
+from typing import SupportsIndex, overload
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from PIL import Image
 
+from slidelight.api.arguments import Listener, StrPath, path_of
 from slidelight.errors import FileError
 from slidelight.exports.options import DEFAULT_OPTIONS, ExportOptions
 from slidelight.exports.predictions import prediction_table
 from slidelight.models.model import ModelCard
-from slidelight.progress import SILENT
+from slidelight.progress import SILENT, Progress
 from slidelight.results.result import Result, Status
 from slidelight.workflows.batch import Outcome
 from slidelight.workflows.exporting import Background, export, picture_step
 from slidelight.workflows.tabulating import row_of
 
-StrPath = str | os.PathLike[str]
 NOTEBOOK_PX = 900
 
 
@@ -64,9 +63,10 @@ class Prediction:
         """Return the slide with its heatmap, as RGBA."""
         return picture_step(SILENT, self._outcome.source, self.result, options)
 
-    def export(self, out: StrPath, options: ExportOptions = DEFAULT_OPTIONS) -> None:
+    def export(self, out: StrPath, options: ExportOptions = DEFAULT_OPTIONS, *, progress: Listener = None) -> None:
         """Write a .png, .jpg, .ome.tif, .pdf, .geojson or .xml file."""
-        export(self._outcome.source, self.result, Path(out), options, Background(self._card))
+        source, background = self._outcome.source, Background(self._card)
+        export(source, self.result, path_of(out), options, background, progress=Progress(progress))
 
     def __repr__(self) -> str:
         return str(self.error) if self.error else " ".join([f"{self.slide}: {self.result.summary}", *self.result.notes])
@@ -79,6 +79,17 @@ class Prediction:
 
 
 class Predictions(tuple[Prediction, ...]):
+    """In the order of the slides. A slide's name also serves as an index."""
+
+    @overload
+    def __getitem__(self, key: SupportsIndex | str) -> Prediction: ...
+    @overload
+    def __getitem__(self, key: slice) -> "Predictions": ...
+    def __getitem__(self, key: SupportsIndex | str | slice) -> "Prediction | Predictions":
+        if isinstance(key, str):
+            return {one.slide: one for one in self}[key]
+        return Predictions(super().__getitem__(key)) if isinstance(key, slice) else super().__getitem__(key)
+
     def table(self) -> pd.DataFrame:
         """Return a row for each slide, with the columns of `predictions.csv`."""
         if not self:

@@ -1,0 +1,22 @@
+"""The examples in the README and the docs."""
+
+import re
+import shlex
+from pathlib import Path
+from string import Template
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def python_examples():
+    return [code for page in PAGES for code in re.findall(r"(?s)```python\n(.*?)```", page.read_text("utf-8"))]
+
+
+def command_examples(page):
+    """Return the arguments of each `slidelight` line that stands in a block of code."""
+    text = page.read_text("utf-8").replace("\\\n", " ")
+    code = "\n".join([*re.findall(r"(?s)```(?:bash|sh)\n(.*?)```", text), *re.findall(r"(?m)^ {4}.*", text)])
+    code = Template(code).safe_substitute(dict(re.findall(r'(?m)^\s*(\w+)="([^"$]*)"$', code)))
+    lines = re.findall(r"(?m)^\s*(?:\S*slidelight|torchrun .* -m slidelight_app) +(.*)", code)
+    return [shlex.split(line, comments=True) for line in lines]
