@@ -10,7 +10,13 @@ from slidelight_app.cli.output import print_json, show_fields
 
 
 def command(slide: Path, /, *, reading: Reading = DEFAULT_READING, json: Json = False) -> None:
-    """Show a slide's size, levels and scale, and where the scale came from."""
+    """Show a slide's size, levels and scale, and where the scale came from.
+
+    Parameters
+    ----------
+    slide
+        A slide's file.
+    """
     with Worker() as worker:
         info = inspect_slide(
             Source(slide.name, slide, "slide", reading.slide_mpp, overrides_scale=True), worker, SILENT

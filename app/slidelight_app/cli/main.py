@@ -5,6 +5,10 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cyclopts import App
 
 COMMANDS = {
     "demo": "Draw a synthetic cohort, train on it, and show and export a heatmap.",
@@ -38,14 +42,9 @@ def main() -> None:
     sys.exit(run(sys.argv[1:]))
 
 
-def run(arguments: Sequence[str]) -> int:
-    """Return 0 when all was done, 1 when an input failed, and 2 for a wrong call."""
-    # A worker process imports this module again as it starts, and needs none of these.
-    from cyclopts import App, CycloptsError, Parameter
-
-    from slidelight.errors import SlidelightError, UsageError
-    from slidelight.logs import report_unexpected, start_logging
-    from slidelight_app.cli.output import print_json, say
+def command_line() -> "App":
+    """Return the parser. A command's module is imported only when that command is asked for."""
+    from cyclopts import App, Parameter
 
     app = App(
         name="slidelight",
@@ -58,12 +57,26 @@ def run(arguments: Sequence[str]) -> int:
     )
     for order, (name, summary) in enumerate(COMMANDS.items()):
         app.command(f"slidelight_app.cli.{name}:command", name=name, help=summary, sort_key=order)
-    app.command(importing := App(name="import", help="Bring in other tools' files.", sort_key=len(COMMANDS)))
+    importing = App(name="import", help="Bring in other tools' files.", sort_key=len(COMMANDS))
+    importing.default(_import_what)
+    app.command(importing)
     for name, summary in IMPORTS.items():
         importing.command(f"slidelight_app.cli.import_{name}:command", name=name, help=summary)
+    return app
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Return 0 when all was done, 1 when an input failed, and 2 for a wrong call."""
+    # A worker process imports this module again as it starts, and needs none of these.
+    from cyclopts import CycloptsError
+
+    from slidelight.errors import SlidelightError, UsageError
+    from slidelight.logs import report_unexpected, start_logging
+    from slidelight_app.cli.output import print_json, say
+
     try:
         start_logging()
-        return int(app(arguments, exit_on_error=False) or 0)
+        return int(command_line()(arguments, exit_on_error=False) or 0)
     except CycloptsError as error:  # Already printed.
         message, status = str(error), 2
     except SlidelightError as error:
@@ -89,6 +102,12 @@ def _version() -> str:
     return version("slidelight")
 
 
+def _import_what() -> None:
+    from slidelight.errors import UsageError
+
+    raise UsageError(f"Say what to import: {' or '.join(IMPORTS)}. See slidelight import --help.")
+
+
 def _window(*paths: Path) -> int:
     """
     Parameters
@@ -99,7 +118,8 @@ def _window(*paths: Path) -> int:
     from slidelight.errors import UsageError
 
     if missing := [path for path in paths if not path.exists()]:
-        raise UsageError(f"{missing[0]}: there is no such file or command. The commands are {', '.join(COMMANDS)}.")
+        commands = ", ".join([*COMMANDS, "import"])
+        raise UsageError(f"{missing[0]}: there is no such file or command. The commands are {commands}.")
     from slidelight_app.launch import launch
 
     return launch(paths)

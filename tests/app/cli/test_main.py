@@ -41,6 +41,11 @@ def test_a_wrong_call_exits_with_2(arguments, capsys):
     assert not printed.out
 
 
+def test_import_alone_is_a_wrong_call(capsys):
+    assert run(["import"]) == 2
+    assert "checkpoint or pcam" in capsys.readouterr().err
+
+
 def test_ctrl_c_says_how_to_continue(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("slidelight_app.cli.embed.find_sources", lambda *_: signal.default_int_handler(2, None))
     assert run(["embed", str(tmp_path), "--out", str(tmp_path), "--json"]) == 130
