@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QDialog
 
 from slidelight.encoders.catalogue import DEFAULT_ENCODER
 from slidelight.encoders.own import ENCODER_SUFFIX, own_encoders
+from slidelight.home import data_folder
 from slidelight.models.file import save_model
 from slidelight.workflows.encoders import resolve_encoder
 from slidelight.workflows.library import free_path, list_models
@@ -13,6 +14,7 @@ from slidelight_app.encoders.choice import EncoderChoice
 from slidelight_app.encoders.view import EncodersView
 from slidelight_app.jobs.queue import Jobs
 from support.export_window import type_path
+from support.pcam import write_pcam
 from support.pretraining import tiny_model, write_patches
 
 LONG_MS = 300_000
@@ -64,15 +66,26 @@ def test_an_own_encoder_is_added_copied_and_removed(qtbot, jobs, tmp_path):
     assert own_encoders() == [encoder]
 
 
+def test_patchcamelyon_is_imported_and_offered_for_pretraining_at_its_own_scale(qtbot, jobs, tmp_path):
+    view = shown(qtbot, EncodersView(jobs))
+    view.setCurrentWidget(page := view.pretraining)
+    click(qtbot, page.pcam_button)
+    type_path(qtbot, page, write_pcam(tmp_path / "files"))
+    type_path(qtbot, page, tmp_path)
+    qtbot.waitUntil(lambda: "5 patches" in page.outcome.text(), timeout=LONG_MS)
+    assert {path.name for path in page.folder.path().iterdir()} == {"normal", "tumor"}
+    assert (page.mpp.value(), page.side.value()) == (0.972, 96)
+
+
 def test_pretraining_and_fine_tuning_run_in_the_background_with_live_curves(qtbot, jobs, small_cohort, tmp_path):
     save_model(model := tiny_model("test_resnet", "dsmil", tmp_path), free_path("Small"))
     view = shown(qtbot, EncodersView(jobs))
-    view.open_folder(write_patches(tmp_path / "patches"))
+    view.open_folder(write_patches(tmp_path / "patches", 16))
     page = view.currentWidget()
     qtbot.waitUntil(lambda: model.card.recipe.encoder in page.start.offers.by_id, timeout=LONG_MS)
     page.start.choose(model.card.recipe.encoder)
-    page.side.setValue(64)
-    page.epochs.setValue(10_000)
+    assert page.side.value() == 64
+    page.epochs.setValue(2000)
     click(qtbot, page.start_button)
     qtbot.waitUntil(lambda: bool(page.loss.points) or page.job is None, timeout=LONG_MS)
     assert not page.outcome.text()
@@ -80,7 +93,8 @@ def test_pretraining_and_fine_tuning_run_in_the_background_with_live_curves(qtbo
     qtbot.waitUntil(page.start_button.isEnabled, timeout=LONG_MS)
     assert "go on" in page.outcome.text()
     first_point = page.loss.points[0][0]
-    page.epochs.setValue(int(page.loss.points[0][-1][0]) + 30)
+    (checkpoint,) = data_folder("unfinished").glob("*.checkpoint")
+    page.epochs.setValue(int(torch.load(checkpoint)["state"]["epochs"]) + 1)
     click(qtbot, page.start_button)
     qtbot.waitUntil(page.start_button.isEnabled, timeout=LONG_MS)
     assert "is in the catalogue" in page.outcome.text()

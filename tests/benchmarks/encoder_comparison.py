@@ -33,12 +33,11 @@ from slidelight.cohorts.labelling import read_cohort
 from slidelight.encoders.runtime import load_runtime
 from slidelight.pretraining.plan import Plan
 from slidelight.results.prediction import predict_bag
-from slidelight.tiling.spec import TileSpec
 from slidelight.workflows.encoders import resolve_encoder
+from slidelight.workflows.pcam import PCAM_TILES
 from slidelight.workflows.pretraining import pretrain
 from slidelight.workflows.training import train
 
-PATCHES = TileSpec(0.972, 96)
 BAG_PATCHES, MOST_TUMOUR_PATCHES = 40, 4
 
 
@@ -68,7 +67,7 @@ def pretrained(name, archive, work):
     def compute():
         plan = Plan(method=method, epochs=int(epochs), architecture=next(iter(architecture), None))
         sources, started = find_sources(patch_folder(archive, work, None) / "train"), time.process_time()
-        (done,) = pretrain(sources, out, plan, PATCHES)
+        (done,) = pretrain(sources, out, plan, PCAM_TILES)
         return {"pretraining_s": round(time.process_time() - started), "curve": [vars(point) for point in done.curve]}
 
     seconds = kept(out.with_suffix(".json"), compute)["pretraining_s"]

@@ -26,10 +26,9 @@ from slidelight.encoders.devices import choose_device
 from slidelight.pretraining.plan import Plan, Point
 from slidelight.pretraining.start import starting_point
 from slidelight.progress import SILENT, Progress
-from slidelight.tiling.spec import TileSpec
+from slidelight.workflows.pcam import PCAM_TILES
 from slidelight.workflows.pretraining import pretrain
 
-PATCHES = TileSpec(0.972, 96)
 WARM_UP_STEPS = 2
 
 
@@ -68,7 +67,7 @@ def our_steps(folder):
     """Return the time at the end of each step."""
     times = []
     progress = Progress(lambda update: times.append(now()) if isinstance(update.detail, Point) else None)
-    pretrain(find_sources(folder / "train"), folder / "encoder", Plan(epochs=1), PATCHES, progress=progress)
+    pretrain(find_sources(folder / "train"), folder / "encoder", Plan(epochs=1), PCAM_TILES, progress=progress)
     return times
 
 
@@ -82,11 +81,11 @@ def main():
     parser.add_argument("archive", type=Path)
     parser.add_argument("--steps", type=int, default=30)
     args = parser.parse_args()
-    view_px = starting_point(Plan(), PATCHES.side_px, SILENT).view_px
+    view_px = starting_point(Plan(), PCAM_TILES.side_px, SILENT).view_px
     with tempfile.TemporaryDirectory() as name, zipfile.ZipFile(args.archive) as patches:
         members = [member for member in patches.namelist() if member.startswith("train/0/") and member.endswith("jpg")]
         patches.extractall(folder := Path(name), members[: Plan.batch * (args.steps + WARM_UP_STEPS)])
-        plain = {px: rates(plain_steps(folder, px)) for px in (PATCHES.side_px, view_px)}
+        plain = {px: rates(plain_steps(folder, px)) for px in (PCAM_TILES.side_px, view_px)}
         ours = rates(our_steps(folder))  # Last, because it changes how the process allocates memory.
     figures = {
         clock: {"slidelight": round(ours[index])}

@@ -61,6 +61,12 @@ TRANSFORMERS_DINOV2 = TRANSFORMERS_VIT | {
     "mlp.fc1": f"{LAYER}.mlp.weights_in",
     "mlp.fc2": f"{LAYER}.mlp.weights_out",
 }
+DINOV2 = TIMM | {
+    "mask": "mask_token",
+    "registers": "register_tokens",
+    "mlp.fc1": "blocks.0.mlp.w12",
+    "mlp.fc2": "blocks.0.mlp.w3",
+}
 HIBOU = (0.7068, 0.5755, 0.722), (0.195, 0.2316, 0.1816)
 OPTIMUS = (0.707223, 0.578729, 0.703617), (0.211883, 0.230117, 0.177517)
 TRANSFORMERS = {
@@ -137,10 +143,11 @@ def one_block(weights, images, heads, extras):
     return torch.cat([tokens[0], tokens[1:].mean(0)] if "mean" in extras else [tokens[0]])[None]
 
 
-@pytest.mark.parametrize("name", TRANSFORMERS)
+@pytest.mark.parametrize(("name", "layout"), [*((name, None) for name in TRANSFORMERS), ("hibou-b", DINOV2)])
 @torch.no_grad()
-def test_a_transformer_entry_cut_to_one_block_reads_its_publishers_file(name, monkeypatch):
+def test_a_transformer_entry_cut_to_one_block_reads_its_publishers_file(name, layout, monkeypatch):
     names, normalisation, width, heads, patch, up, down, positions, extras = TRANSFORMERS[name]
+    names = layout or names  # Hibou is published in two.
     monkeypatch.setattr(timm, "create_model", partial(timm.create_model, depth=1))
     layers = {"patches": (width, 3, patch, patch), "attn.qkv": (3 * width, width), "attn.proj": (width, width)}
     layers |= {"mlp.fc1": (up, width), "mlp.fc2": (width, down)} | dict.fromkeys(("norm", "norm1", "norm2"), (width,))

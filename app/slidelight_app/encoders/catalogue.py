@@ -26,6 +26,8 @@ from slidelight_app.parts import PAGE_MARGIN, ElidedLabel, TextTable
 from slidelight_app.widgets import MARGIN, button, column, frame, label, row
 
 HEADER = ("Encoder", "Licence", "Weights", "Expected speed here", "Features", "Id")
+DETAIL_LINES = 4
+"""Room is kept for the most, or the table would change its height, and hide rows, with each choice."""
 
 
 class CataloguePage(QWidget):
@@ -35,6 +37,8 @@ class CataloguePage(QWidget):
         self.offers, self.table = Offers(jobs, self), TextTable("Encoders")
         self._title, self.details = ElidedLabel(role="heading"), label(role="muted", wrap=True)
         self.details.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.details.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.details.setMinimumHeight(DETAIL_LINES * self.details.fontMetrics().lineSpacing())
         self.download_button = button("Download", self._download, tip="Fetch the weights now, to work offline later")
         self.copy_button = button("Save a copy…", self._copy, icon_name="export", tip="A file to share or to keep")
         self.remove_button = button("Remove…", self._remove, icon_name="delete")
@@ -82,7 +86,8 @@ class CataloguePage(QWidget):
         own = offer.entry.download is None
         self._title.setText(offer.entry.title)
         self.details.setText("\n".join(_details(offer)))
-        self.download_button.setVisible(not own and not offer.is_here)
+        self.download_button.setVisible(not own)
+        self.download_button.setEnabled(not offer.is_here)
         self.copy_button.setVisible(own)
         self.remove_button.setVisible(own)
 
@@ -132,6 +137,6 @@ def _details(offer: Offer) -> list[str]:
     if entry.download and not offer.is_here:
         kept = kept_path(entry.id, entry.download)
         lines.append(f"With no network, fetch {entry.download.url} elsewhere, and save it as {kept}.")
-    if tiles := getattr(entry, "tiles", None):
+    if tiles := offer.tiles:
         lines.append(f"Trained on {tiles.side_px} px tiles at {tiles.mpp:g} µm per pixel.")
     return list(filter(None, lines))

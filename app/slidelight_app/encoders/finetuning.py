@@ -105,4 +105,6 @@ class FinetuningPage(LongJobPage):
         self.figures.fill(header, rows)
         self._caption.setText(done.caption())
         self._comparison.show()
-        self.report(f"“{self._made.stem}” is among your models.", done.training.failures)
+        training = done.training
+        problems = dict.fromkeys([*map(str, training.failures), *(problem.message for problem in training.problems)])
+        self.report(f"“{self._made.stem}” is among your models.", list(problems))

@@ -51,6 +51,7 @@ class LongJobPage(QWidget):
         self._jobs = jobs
         self.job: Job | None = None
         self.start_button = button(verb, start, primary=True)
+        self.buttons = row(self.start_button, None)
         self.outcome = label(wrap=True)
         self._status = column(self.outcome)
         self._charts: Sequence[LiveChart] = ()
@@ -65,7 +66,7 @@ class LongJobPage(QWidget):
         self._fields.setLayout(form(*((name, field) for name, field, _ in fields)))
         for _, field, tip in fields:
             field.setToolTip(plain_tip(tip))
-        side = column(label(about, "muted", wrap=True), self._fields, row(self.start_button, None), None, gap=MARGIN)
+        side = column(label(about, "muted", wrap=True), self._fields, self.buttons, None, gap=MARGIN)
         area = scrolling(frame(side))
         area.setFixedWidth(FORM_WIDTH)
         shown = column(self._status, results, gap=MARGIN)

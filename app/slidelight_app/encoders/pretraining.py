@@ -1,6 +1,8 @@
 """Train an encoder on a folder of slides, without labels."""
 
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
@@ -9,14 +11,16 @@ from slidelight.pretraining.plan import METHODS, MIN_BATCH, MIN_TILES, Plan, Poi
 from slidelight.progress import Progress
 from slidelight.running.runner import Runner
 from slidelight.tiling.spec import TileSpec
+from slidelight.workflows.pcam import PCAM_TILES, PcamCohort, import_pcam
 from slidelight.workflows.pretraining import Pretraining, pretrain
+from slidelight_app.choosers import open_folder, save_folder
 from slidelight_app.encoders.choice import EncoderChoice
 from slidelight_app.encoders.long_job import LongJobPage, PathField, working_path
 from slidelight_app.fields import Choice, real, whole
-from slidelight_app.jobs.queue import Jobs
+from slidelight_app.jobs.queue import Jobs, Lane
 from slidelight_app.parts import card
 from slidelight_app.train.charts import LiveChart
-from slidelight_app.widgets import MARGIN, column
+from slidelight_app.widgets import MARGIN, button, column
 
 ABOUT = (
     "Teach an encoder what your own tissue looks like. It needs no labels, but many thousands of tiles, and hours on a "
@@ -31,13 +35,13 @@ class PretrainingPage(LongJobPage):
         self.method = Choice({name: method.title for name, method in METHODS.items()})
         self.method.choose(Plan.method)
         self.start = EncoderChoice(jobs, nothing="Scratch")
-        self.mpp, self.side = real(0.1, 64, 2, 0.25, " µm per pixel"), whole(32, 1024, " px", step=32)
+        self.mpp, self.side = real(0.1, 64, 3, 0.25, " µm per pixel"), whole(32, 1024, " px", step=32)
         self.epochs, self.batch = whole(1, 10_000), whole(MIN_BATCH, 8192, " tiles", step=MIN_BATCH)
         self.epoch_tiles, self.rate = whole(MIN_TILES, 10**9, step=10_000), real(0, 1, 6, 0.0001)
         self.rate.setSpecialValueText("Automatic")
         self.epoch_tiles.setGroupSeparatorShown(True)
-        self.mpp.setValue(TileSpec.mpp)
-        self.side.setValue(TileSpec.side_px)
+        self._set_tiles(TileSpec())
+        self.start.changed.connect(self._follow_start)
         self.epochs.setValue(Plan.epochs)
         self.batch.setValue(Plan.batch)
         self.epoch_tiles.setValue(Plan.epoch_tiles)
@@ -52,10 +56,41 @@ class PretrainingPage(LongJobPage):
             ("Batch", self.batch, "Lower it if memory runs out."),
             ("Learning rate", self.rate, "Lower it if training collapses."),
         ]
+        tip = "Turn its HDF5 and meta.csv files into a cohort, with one bag of patches for each source slide"
+        self.pcam_button = button("Import PatchCamelyon…", self._choose_pcam, tip=tip)
+        self.buttons.addWidget(self.pcam_button)
         self.loss, self.spread = LiveChart("Loss", "Epoch"), LiveChart("Spread", "Epoch")
         self.spread.plot.setYRange(0, 1)
         curves = card("Loss (lower is better)", self.loss), card("Spread of the features (0 is collapse)", self.spread)
         self.lay_out(ABOUT, rows, column(*curves, gap=MARGIN), (self.loss, self.spread))
+
+    def _set_tiles(self, tiles: TileSpec) -> None:
+        self.mpp.setValue(tiles.mpp)
+        self.side.setValue(tiles.side_px)
+
+    def _follow_start(self) -> None:
+        if (offer := self.start.offers.by_id.get(self.start.encoder_id())) and offer.tiles:
+            self._set_tiles(offer.tiles)
+
+    def _choose_pcam(self) -> None:
+        def choose_place(files: Path) -> None:
+            save_folder(self, "Choose where to make the cohort", partial(self._import_pcam, files))
+
+        open_folder(self, "Choose the folder with PatchCamelyon's files", choose_place)
+
+    def _import_pcam(self, files: Path, place: Path) -> None:
+        out = place / "PatchCamelyon"
+
+        def work(runner: Runner, progress: Progress) -> PcamCohort:
+            return import_pcam(files, out, runner=runner, progress=progress)
+
+        def imported(cohort: PcamCohort) -> None:
+            self.report(f"{out} is a cohort of {cohort.patches:,} patches. Pretrain on it, or drop it on Train.", ())
+            if self.job is None:
+                self.folder.set_path(out)
+                self._set_tiles(PCAM_TILES)
+
+        self._jobs.submit("Importing PatchCamelyon", work, Lane.TRAINING).succeeded.connect(imported)
 
     def _start(self) -> None:
         if (folder := self.folder.path()) is None:

@@ -11,6 +11,7 @@ from slidelight.encoders.speed import expected_tiles_per_s
 from slidelight.encoders.weights import local_weights, weights_file
 from slidelight.progress import SILENT, Progress
 from slidelight.running.runner import IN_PROCESS, Runner
+from slidelight.tiling.spec import TileSpec
 
 TIMM_PREFIX = "timm:"
 
@@ -22,6 +23,11 @@ class Offer:
     entry: Entry
     is_here: bool
     tiles_per_s: float | None
+
+    @property
+    def tiles(self) -> TileSpec | None:
+        """The tiles that it was trained on here."""
+        return self.entry.tiles if isinstance(self.entry, Encoder) else None
 
 
 def resolve_encoder(name: str | Path, runner: Runner = IN_PROCESS, progress: Progress = SILENT) -> Encoder:

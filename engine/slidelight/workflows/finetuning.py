@@ -74,6 +74,8 @@ def finetune(
     """
     _require_pixels(model.card, cohort)
     (recipe, *context), settings = model.card.recipes, _settings_of(model.card, tuning)
+    if cohort.negative is None and model.card.negative in cohort.classes:
+        cohort = cohort.with_negative(model.card.negative)
     require_writable(out, cohort)
     embedding = 1 / (2 + EPOCH_COST * tuning.epochs)
     check = checked_for_training(cohort, recipe, [settings], tuning.seed, runner, progress.part(0, 0))

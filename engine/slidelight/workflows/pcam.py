@@ -17,7 +17,9 @@ from slidelight.files import require_writable, writing
 from slidelight.progress import SILENT, Progress
 from slidelight.running.runner import IN_PROCESS, Runner
 from slidelight.running.threads import map_ahead, usable_cores
+from slidelight.tiling.spec import TileSpec
 
+PCAM_TILES = TileSpec(0.972, 96)
 FILE_NAME = "camelyonpatch_level_2_split_{split}_{part}"
 PARTS = ("x.h5", "y.h5", "meta.csv")
 PATCHES_PER_READ = 256
