@@ -13,6 +13,7 @@ from slidelight.encoders.encoder import Entry
 
 NOTICES = "THIRD-PARTY-LICENCES.txt"
 LICENCE_FILE = re.compile(r"(?i)(^|/)(licen[cs]es/|(licen[cs]e|copying|notice)[^/]*$)")
+SYSTEM_LIBRARY = re.compile(r"(/usr)?/lib(64|/[^/]+)?/lib[^/]+")
 CODE = (".py", ".pyc", ".pyi", ".so", ".pyd")
 QT = """\
 Qt and Qt for Python (PySide6) {version} are copyright The Qt Company Ltd. and other contributors. They are used
@@ -30,14 +31,14 @@ REQUIRED_TEXTS = (
 """Qt's wheels and the weights come without their licences' texts, so other packages have to bring them."""
 
 
-def owners(sources: Iterable[Path]) -> dict[str, Distribution]:
+def owners(sources: Iterable[Path]) -> list[Distribution]:
     """Return the installed packages that any of these files came from."""
     wanted = set(sources)
-    return {
-        package.name: package
+    return [
+        package
         for package in sorted(distributions(), key=lambda package: package.name.lower())
         if any(Path(str(file.locate())) in wanted for file in package.files or ())
-    }
+    ]
 
 
 def notices(sources: Sequence[Path], encoder: Entry) -> str:
@@ -46,7 +47,7 @@ def notices(sources: Sequence[Path], encoder: Entry) -> str:
         f"The encoder {encoder.title}": f"Licence: {encoder.licence}\nUnchanged, from {encoder.download.url}",
         "Qt": QT.format(version=version("PySide6-Essentials")),
         f"Python {sys.version.split()[0]}": _python_licence(),
-        **{f"{name} {package.version}": _package_licence(package) for name, package in owners(sources).items()},
+        **{f"{package.name} {package.version}": _package_licence(package) for package in owners(sources)},
         **dict(_system_licences(sources)),
     }
     text = "\n".join(["Slidelight includes:", *(f"  {title}" for title in sections)])
@@ -80,11 +81,11 @@ def _package_licence(package: Distribution) -> str:
 
 def _system_licences(sources: Sequence[Path]) -> Iterator[tuple[str, str]]:
     """On Linux the bundle also takes libraries from the build machine, whose package manager knows their terms."""
-    if sys.platform != "linux":
+    libraries = [source.resolve() for source in sources if SYSTEM_LIBRARY.fullmatch(str(source))]
+    if not libraries:
         return
     if not shutil.which("dpkg-query"):
         sys.exit("Build on Debian or Ubuntu, whose packages state the system libraries' licences.")
-    libraries = [source.resolve() for source in sources if re.fullmatch(r"(/usr)?/lib/[^/]+/lib[^/]+", str(source))]
     patterns = [f"*/{library.parent.name}/{library.name}" for library in libraries]
     found = subprocess.run(["dpkg-query", "--search", *patterns], capture_output=True, text=True, check=True).stdout
     for name in sorted({line.partition(":")[0] for line in found.splitlines()}):

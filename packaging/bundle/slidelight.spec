@@ -3,6 +3,7 @@
 import platform
 import sys
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, collect_submodules, copy_metadata
@@ -22,7 +23,8 @@ LEFT_OUT = [
     "aiohttp", "hydra", "IPython", "pytest", "pytorch_lightning", "readline", "tkinter", "torchmetrics", "triton",
     "lightly.cli", "openvino_telemetry", "PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick",
 ]  # fmt: skip
-UNUSED_PLUGINS = ("_intel_gpu_plugin", "_intel_npu_plugin", "libqeglfs", "libQt6Egl", "libqgtk3", "libqvnc")
+# OpenVINO runs on the CPU here. Every Linux has a C++ runtime, and its graphics drivers may need a newer one than ours.
+LIBRARIES_LEFT_OUT = ("openvino_intel_gpu_plugin", "openvino_intel_npu_plugin", "libstdc++.so", "libgcc_s.so")
 
 analysis = Analysis(
     ["entry.py"],
@@ -30,26 +32,31 @@ analysis = Analysis(
         # Commands, export formats, pretraining methods and codecs are imported by name.
         *(name for package in ("slidelight", "slidelight_app", "imagecodecs") for name in collect_submodules(package)),
         # OpenVINO's native code imports its torch frontend.
-        *collect_submodules("openvino.frontend.pytorch"),
+        *(collect_submodules("openvino.frontend.pytorch") if find_spec("openvino") else ()),
     ],
-    binaries=collect_dynamic_libs("openvino", search_patterns=["*.dll", "lib*.so*"]),
+    # These are loaded by path, which PyInstaller cannot follow.
+    binaries=[
+        *collect_dynamic_libs("openvino", search_patterns=["*.dll", "lib*.so*"]),
+        *collect_dynamic_libs("torchvision", search_patterns=["*.dll", "*.pyd", "*.so"]),
+    ],
     datas=[
         *collect_data_files("slidelight_assets"),
         *collect_data_files("openslide_bin"),
         *collect_data_files("nncf"),
     ],
     excludes=LEFT_OUT,
+    hookspath=[f"{SPECPATH}/hooks"],
     hooksconfig={"matplotlib": {"backends": ["Agg", "pdf", "svg"]}},
     # The options' help is read from the source.
     module_collection_mode={"slidelight_app.cli": "pyz+py"},
 )
 # This hook would have each worker list the fonts again, in a temporary folder that it leaves behind.
 analysis.scripts = [script for script in analysis.scripts if script[0] != "pyi_rth_mplconfig"]
-analysis.binaries = [item for item in analysis.binaries if not any(name in item[0] for name in UNUSED_PLUGINS)]
+analysis.binaries = [item for item in analysis.binaries if not any(name in item[0] for name in LIBRARIES_LEFT_OUT)]
 
 sources = [Path(source) for _, source, _ in analysis.pure + analysis.binaries + analysis.datas]
-for name in owners(sources):
-    for folder, target in copy_metadata(name):
+for package in owners(sources):  # Many ask for their own version, or another's.
+    for folder, target in copy_metadata(package.name):
         analysis.datas.append((f"{target}/METADATA", f"{folder}/METADATA", "DATA"))
 
 encoder = catalogue()[DEFAULT_ENCODER]

@@ -29,6 +29,7 @@ class Installation:
         self.environment = {name: os.environ[name] for name in SESSION if name in os.environ} | {
             **dict.fromkeys(("HOME", "USERPROFILE", "SLIDELIGHT_HOME", "TEMP", "TMPDIR"), str(home)),
             "PATH": str(home),
+            "LANG": "C.UTF-8" if sys.platform == "linux" else "en_GB.UTF-8",
             "USERNAME": "tester",
             "SLIDELIGHT_DEVICE": "cpu",  # A virtual Mac states a GPU that it cannot use.
         }
@@ -36,7 +37,7 @@ class Installation:
             self.environment["QT_QPA_PLATFORM"] = "offscreen"
 
     def text(self, *arguments: object) -> str:
-        print("slidelight", *map(ascii, map(str, arguments)), flush=True)
+        print("slidelight", *(Path(str(word)).name for word in arguments), flush=True)
         command = [self.program, *map(str, arguments)]
         done = subprocess.run(
             command, cwd=self.home, env=self.environment, capture_output=True, timeout=TIMEOUT_S, check=False
@@ -56,6 +57,8 @@ class Installation:
 
 
 def main_job(app: Installation, demo: dict[str, str]) -> None:
+    for folder in Path(demo["cohort"]).iterdir():  # One slide of each class is kept for the evaluation.
+        os.renames(kept := max(folder.iterdir()), app.home / "outside" / folder.name / kept.name)
     app.require(app.run("train", demo["cohort"], "--out", "m.slidelight")["cross_validation"]["auc"] > 0.9, "Low AUC.")
     (slide,) = app.run("predict", "m.slidelight", demo["slide"], "--out", "results")["slides"]
     app.require(slide["prediction"] == "tumor", f"The lesion was missed: {slide}")
@@ -85,14 +88,13 @@ def research(app: Installation, demo: dict[str, str], has_openvino: bool) -> Non
     cohort, slide = demo["cohort"], demo["slide"]
     app.run("compare", cohort, "--out", "compared", "--methods", "clam-sb,abmil", "--epochs", 2)
     app.run("train", cohort, "--out", "curves.slidelight", "--epochs", 1, "--tensorboard", "curves")
-    app.run("evaluate", "m.slidelight", cohort, "--out", "evaluated")
+    app.run("evaluate", "m.slidelight", "outside", "--out", "evaluated")
+    short = "--epochs", 1, "--epoch-tiles", 16, "--batch", 8, "--tile", 96, "--mpp", 1
     for method in ("simclr", "dinov2"):
-        short = "--epochs", 1, "--epoch-tiles", 16, "--batch", 8
         app.run("pretrain", slide, "--out", f"{method}.encoder", "--method", method, *short)
-    app.run("embed", slide, "--out", "own", "--encoder", "simclr.encoder")
+    precision = "int8" if has_openvino else "auto"
+    app.run("embed", slide, "--out", "own", "--encoder", "simclr.encoder", "--precision", precision)
     app.run("finetune", "m.slidelight", cohort, "--out", "tuned.slidelight", "--epochs", 1, "--sample", 2)
-    if has_openvino:
-        app.run("embed", slide, "--out", "int8", "--precision", "int8")
 
 
 def main() -> None:
