@@ -7,9 +7,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QLabel, QPushButton, QWidget
 
-from slidelight_app.jobs.bar import JobBar
+from slidelight_app.jobs.bar import JobFollower
 from slidelight_app.jobs.job import Job
-from slidelight_app.parts import empty
+from slidelight_app.parts import ElidedLabel, empty
 from slidelight_app.recent import Recent
 from slidelight_app.review.shown import OpenModel
 from slidelight_app.widgets import GAP, MARGIN, button, column, frame, icon_label, label, plain_tip, row, set_role
@@ -65,9 +65,8 @@ class Welcome(QWidget):
         set_role(self._model_text, "good")
 
     def follow_demo(self, job: Job) -> None:
-        bar = JobBar(job)
-        bar.setFixedWidth(DEMO_PX)
-        self._demo.insertWidget(1, bar)
+        self._demo.insertWidget(1, progress := _DemoProgress(job))
+        job.ended.connect(progress.deleteLater)
         self._demo_offer.hide()
         job.ended.connect(self._demo_offer.show)
 
@@ -86,6 +85,17 @@ class Welcome(QWidget):
 
     def showEvent(self, _: QShowEvent) -> None:
         self.show_recent()
+
+
+class _DemoProgress(JobFollower):
+    def __init__(self, job: Job) -> None:
+        text = ElidedLabel(role="muted")
+        super().__init__(job, lambda message: text.setText(message or "Starting the demo…"))
+        self.cancel_button = button("Cancel", self._cancel)
+        layout = row(column(text, self._bar, gap=2), self._left, self.cancel_button, gap=MARGIN)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        self.setFixedWidth(DEMO_PX)
 
 
 def _card(icon_name: str, title: str, text: QLabel, *commands: QPushButton) -> QFrame:

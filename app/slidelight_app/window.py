@@ -15,6 +15,9 @@ from PySide6.QtWidgets import (
 )
 
 from slidelight.bags.sources import Source
+from slidelight.progress import Progress
+from slidelight.running.runner import Runner
+from slidelight.workflows.viewing import warm_up_results_step
 from slidelight_app.jobs.queue import Jobs, Lane
 from slidelight_app.menus import fill_menu_bar, model_menu
 from slidelight_app.notice import Notice
@@ -89,6 +92,7 @@ class Window(QMainWindow):
             if len(models) == len(paths):
                 place.restore(self.review)
         self.opener.open(paths)
+        self.jobs.submit("", _warm_up, Lane.BROWSING)
 
     @property
     def is_on_training(self) -> bool:
@@ -213,3 +217,9 @@ class Window(QMainWindow):
         tab.setChecked(True)
         self.toolbar.show_review_tools(shown=page is self.review)
         self.commands.set_active(page is self.review)
+
+
+def _warm_up(runner: Runner, progress: Progress) -> None:
+    """Do, while the user looks for a slide, what its result would otherwise wait for."""
+    runner.call(warm_up_results_step, progress)
+    import cv2  # noqa: F401 - it draws the heatmaps

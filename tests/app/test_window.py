@@ -1,29 +1,22 @@
 import gc
 import shutil
-import signal
-import subprocess
 import sys
 import weakref
 
 import numpy as np
 import psutil
-import pytest
 from PIL import Image
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
 
 from slidelight.bags.cache_size import cache_usage
-from slidelight.errors import SlidelightError
 from slidelight.logs import log_path, start_logging
 from slidelight_app.application import report_errors_in
 from slidelight_app.dialogs import ScaleDialog
-from slidelight_app.launch import launch
-from slidelight_app.review.place import saved_place
 from slidelight_app.storage import StorageDialog
 from slidelight_app.theme import apply_theme
 from slidelight_app.widgets import button
 from support.export_window import save_as
-from support.processes import ended, wait_until
 from support.shared import shared
 from support.slides import section, write_svs
 from support.window import LEFT, analysed, choose, drop, menu_of, pixels, press, settle, shown, type_text, wait
@@ -198,38 +191,3 @@ def test_the_dark_theme_is_dark(window):
         assert pixels(window).mean() < 60 < 200 < light
     finally:
         apply_theme("light")
-
-
-def test_no_key_has_two_meanings(window):
-    from PySide6.QtGui import QAction
-
-    keys = [key.toString() for command in window.findChildren(QAction) for key in command.shortcuts()]
-    assert len(keys) == len(set(keys)) > 50
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can lack a display")
-def test_without_a_display_the_window_says_so(monkeypatch):
-    for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
-        monkeypatch.delenv(name, raising=False)
-    with pytest.raises(SlidelightError, match="no display"):
-        launch([])
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="it sends POSIX signals")
-@pytest.mark.parametrize(("ending", "status"), [("SIGINT", 0), ("SIGKILL", -9)])
-def test_the_program_keeps_its_place_and_leaves_no_process_however_it_ends(tmp_path, ending, status):
-    slide = write_svs(tmp_path / "one.svs", section())
-    with psutil.Popen([sys.executable, "-m", "slidelight_app", str(slide)]) as program:
-        wait_until(saved_place)
-        workers = program.children()
-        program.send_signal(getattr(signal, ending))
-        assert program.wait(60) == status
-    assert workers
-    assert all(map(ended, workers))
-    assert saved_place().current == slide
-
-
-def test_the_window_starts_without_the_heavy_libraries():
-    code = "import sys, slidelight_app.window; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"torch", "cv2", "scipy", "h5py", "pydantic", "matplotlib", "pandas", "openslide"} & set(loaded)

@@ -59,9 +59,9 @@ class Analyser(QObject):
         self._durations: deque[float] = deque(maxlen=TIMED_SLIDES)
         self.is_paused = False
         self._dwelling = QTimer(self, singleShot=True, interval=DWELL_MS)
-        for signal in (self._dwelling.timeout, worklist.membership_changed):
-            signal.connect(self._advance)
-        worklist.replaced.connect(self._advance, Qt.ConnectionType.QueuedConnection)
+        self._dwelling.timeout.connect(self._advance)
+        for signal in (worklist.membership_changed, worklist.replaced):  # Queued, since a slide may be about to open.
+            signal.connect(self._advance, Qt.ConnectionType.QueuedConnection)
 
     def watch(self, subjects: Sequence[Subject]) -> None:
         """Give it the slides that are on screen."""

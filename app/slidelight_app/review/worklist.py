@@ -166,7 +166,7 @@ class Worklist(QAbstractListModel):
     def _members_changed(self) -> None:
         self.arrange()
         self.membership_changed.emit()
-        self._look_up_next()
+        QTimer.singleShot(0, self, self._look_up_next)  # After the slide that is about to open.
 
     def _look_up_next(self) -> None:
         while not self._is_looking_up and (waiting := self._on_screen or self._unknown):

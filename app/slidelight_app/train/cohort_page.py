@@ -45,6 +45,7 @@ class CohortPage(QWidget):
         self.board, self.findings, self.columns = ClassBoard(pictures), Findings(), ColumnsForm()
         self._columns_fold = Fold("Table columns", self.columns)
         self._bar = QProgressBar(maximum=STEPS, textVisible=False)
+        self._bar.setAccessibleName("Progress of the check")
         self.options, self.note = column(gap=MARGIN), label(role="muted", wrap=True)
         self.undo_button = button("Undo", preparation.undo, icon_name="undo", tip="Take back the last change")
         self.start_button = button(verb, self.started.emit, primary=True)

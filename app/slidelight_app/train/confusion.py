@@ -1,13 +1,14 @@
-"""The confusion matrix. A click on a cell asks for its slides."""
+"""The confusion matrix. A click, or the left and right arrows, pick a cell and ask for its slides."""
 
 from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from slidelight.evaluation.figures import Metrics
 from slidelight_app.theme import colour
 
 CENTRE = Qt.AlignmentFlag.AlignCenter
+STEPS: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
 
 
 class ConfusionMatrix(QWidget):
@@ -22,6 +23,7 @@ class ConfusionMatrix(QWidget):
         self.setAccessibleName("Confusion matrix")
         self.setMinimumSize(160, 150)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
     def show_metrics(self, metrics: Metrics) -> None:
@@ -37,7 +39,17 @@ class ConfusionMatrix(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         hit = next(((a, b) for a, b, _, _ in self._cells() if self.area_of(a, b).contains(event.position())), None)
-        self.cell = None if hit == self.cell else hit
+        self._pick(None if hit == self.cell else hit)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in STEPS:
+            cells = [None, *((a, b) for a, b, _, _ in self._cells())]
+            self._pick(cells[(cells.index(self.cell) + STEPS[event.key()]) % len(cells)])
+        else:
+            super().keyPressEvent(event)
+
+    def _pick(self, cell: tuple[str, str] | None) -> None:
+        self.cell = cell
         self.update()
         self.picked.emit()
 

@@ -59,6 +59,18 @@ def warm_up_step(_: Progress) -> None:
     import slidelight.slides.opening  # noqa: F401
 
 
+def warm_up_results_step(progress: Progress) -> None:
+    """Import, as well, what a kept result needs before it can be shown."""
+    import scipy.sparse.csgraph  # noqa: F401
+
+    import slidelight.bags.cache
+    import slidelight.results.file
+    import slidelight.workflows.prediction
+    import slidelight.workflows.reviewing  # noqa: F401
+
+    warm_up_step(progress)
+
+
 def open_step(_: Progress, ticket: Ticket) -> SlideInfo:
     return _opened(ticket).slide.info
 

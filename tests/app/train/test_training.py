@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit
 
@@ -44,6 +45,9 @@ def test_one_button_trains_with_live_curves_and_a_slide_opens_in_the_viewer(
     called = max(card.classes, key=lambda name: card.validation.metrics.slides.confusion[1][card.classes.index(name)])
     QTest.mouseClick(figures.confusion, LEFT, pos=figures.confusion.area_of("tumor", called).center().toPoint())
     chosen = figures.mistakes.exhibits[0].source
+    QTest.keyClick(figures.confusion, Qt.Key.Key_Left)
+    assert figures.confusion.cell != ("tumor", called)
+    QTest.keyClick(figures.confusion, Qt.Key.Key_Right)
     assert chosen.path.parent.name == "tumor"
     click_on(figures.mistakes, chosen.name)
     wait(
