@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from slidelight.cohorts.splits import Indices
 from slidelight.geometry import Coords, Floats, Region
@@ -39,9 +40,11 @@ def suspicious_regions(result: Result, class_name: str | None = None) -> list[Su
         return []
     class_name, side = class_name or result.mapped_classes[0], result.side_px
     scores = result.tile_probability[:, result.classes.index(class_name)]
-    corners, hot = result.coords, np.flatnonzero(scores > SUSPICIOUS)
-    if not len(hot):
+    if not (scores > SUSPICIOUS).any():
         return []
+    near = _near(result.coords // side, scores > SUSPICIOUS)
+    corners, scores = result.coords[near], scores[near]
+    hot = np.flatnonzero(scores > SUSPICIOUS)
     squares = shapely.box(*corners.T, *(corners + side).T)
     touching = shapely.STRtree(squares)
     owners, tiles = touching.query(squares[hot])
@@ -65,6 +68,12 @@ def suspicious_regions(result: Result, class_name: str | None = None) -> list[Su
             )
         )
     return sorted(regions, key=lambda region: (-round(region.score, 2), -region.tiles))
+
+
+def _near(cells: Coords, hot: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Return which tiles lie within two cells of a hot one. No other has a say in an outline."""
+    keys, steps = cells @ (1, 2**32), np.arange(-2, 3)
+    return np.isin(keys, np.unique(keys[hot, None] + steps)[:, None] + steps * 2**32)
 
 
 def _components(first: Indices, second: Indices) -> Indices:
@@ -93,10 +102,24 @@ def _pieces(
     middle = np.abs(centres).max(axis=1) < 0.25
     inside |= scores[tiles, None] > np.where(middle, SUSPICIOUS, CERTAIN)
     inside &= scores[tiles, None] > 1 - CERTAIN
+    whole = inside.all(axis=1) & (scores[tiles] > SUSPICIOUS)
+    pieces, cut = _runs(tiles[whole], corners, side), inside.any(axis=1) & ~whole
+    if not cut.any():
+        return pieces
+    tiles, inside = tiles[cut], inside[cut]
     _, first, kinds = np.unique(inside @ 2 ** np.arange(len(cells)), return_index=True, return_inverse=True)
     cell_squares = shapely.box(*cells.T, *(cells + 1).T)
     patterns = np.array([shapely.union_all(cell_squares[pattern]).simplify(0) for pattern in inside[first]])[kinds]
     origins = np.repeat(corners[tiles], shapely.get_num_coordinates(patterns), axis=0)
-    pieces = np.full(len(corners), None)
     pieces[tiles] = shapely.transform(patterns, lambda points: points * side / CELLS + origins)
+    return pieces
+
+
+def _runs(tiles: Indices, corners: Coords, side: int) -> np.ndarray:
+    """Return a box at the first of each row of these tiles that touch, and None elsewhere. Fewer shapes join faster."""
+    tiles = tiles[np.lexsort(corners[tiles].T)]
+    x, y = corners[tiles].T
+    starts = (np.diff(x, prepend=-np.inf) > side) | (np.diff(y, prepend=-np.inf) > 0)
+    pieces = np.full(len(corners), None)
+    pieces[tiles[starts]] = shapely.box(x[starts], y[starts], x[np.roll(starts, -1)] + side, y[starts] + side)
     return pieces
