@@ -23,7 +23,7 @@ from slidelight.evaluation.plots import GUIDE
 from slidelight.exports.fonts import TEXT_SETTINGS
 from slidelight.exports.plot_files import remove_plots, save_plot
 from slidelight.geometry import Pixels, Region
-from slidelight.results.colours import COLOUR_TABLE
+from slidelight.results.colours import COLOUR_TABLE, DEFAULT_OPACITY
 from slidelight.results.heatmap import Layer, heatmap_of
 from slidelight.results.overlay import Overlay, draw_heatmap
 from slidelight.results.result import Result, percent
@@ -31,6 +31,8 @@ from slidelight.results.result import Result, percent
 MODELS_PER_PICTURE = 8
 """Where each model needs a panel or a colour of its own, those with the highest AUC are shown."""
 PANEL_PX = 480
+LETTERS = 24
+"""Across a panel."""
 HEATMAPS = {"probability_heatmaps": Layer.PROBABILITY, "attention_heatmaps": Layer.ATTENTION}
 STYLE: dict[Any, Any] = {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
 
@@ -130,7 +132,7 @@ def _curves(rows: Sequence[Row]) -> Figure:
             values = np.array([[getattr(epoch, key) for key in ("epoch", *titles)] for epoch in epochs], float)
             for axes, curve in zip(column, values.T[1:], strict=True):
                 axes.plot(values[:, 0], curve, color=colour, linewidth=1, label=f"Fold {fold}")
-        column[0].set_title(textwrap.fill(row.name, 24), fontsize="medium")
+        column[0].set_title(textwrap.fill(row.name, LETTERS), fontsize="medium")
         column[-1].set_xlabel("Epoch")
         column[-1].xaxis.set_major_locator(MaxNLocator(4, integer=True))
     for axes, title in zip(panels[:, 0], titles.values(), strict=True):
@@ -141,9 +143,11 @@ def _curves(rows: Sequence[Row]) -> Figure:
 
 
 def _heatmaps(rows: Sequence[Row], slides: Sequence[Shown], layer: Layer) -> Figure:
-    figure = Figure((1.2 + 1.9 * (len(rows) + 1), 0.5 + 1.9 * len(slides)), layout="constrained")
-    panels = figure.subplots(len(slides), len(rows) + 1, squeeze=False)
-    for (bare, *line), slide in zip(panels, slides, strict=True):
+    """The first column is the slide alone, if any has pixels."""
+    first = int(any(slide.tissue for slide in slides))
+    figure = Figure((1.6 + 1.9 * (first + len(rows)), 0.5 + 1.9 * len(slides)), layout="constrained")
+    panels = figure.subplots(len(slides), first + len(rows), squeeze=False)
+    for line, slide in zip(panels, slides, strict=True):
         findable = slide.results[0].mapped_classes
         class_name = slide.label if slide.label in findable else findable[0]
         heatmaps = [heatmap for result in slide.results if (heatmap := heatmap_of(result, layer, class_name))]
@@ -152,16 +156,17 @@ def _heatmaps(rows: Sequence[Row], slides: Sequence[Shown], layer: Layer) -> Fig
         ground = np.full((height, width, 3), 255, np.uint8)
         with suppress(FileError):  # The slide has gone since it was embedded. Its heatmaps still stand.
             ground = slide.tissue(PANEL_PX, region) if slide.tissue else ground
-        for axes in (bare, *line):
+        for axes in line:
             axes.imshow(ground)
             axes.set(xticks=[], yticks=[], frame_on=False)
-        bare.set_xlabel(f"{slide.name[:28]}\nLabelled {slide.label}")
-        for axes, heatmap, result in zip(line, heatmaps, slide.results, strict=True):
+        line[0].set_ylabel(f"{slide.name[:LETTERS]}\n{textwrap.fill(f'Labelled {slide.label}', LETTERS)}")
+        for axes, heatmap, result in zip(line[first:], heatmaps, slide.results, strict=True):
             axes.imshow(draw_heatmap(heatmap, region, ground.shape[1::-1], Overlay(layer)))
-            axes.set_xlabel(f"{class_name} {percent(result.probabilities[class_name])}")
-    for axes, row in zip(panels[0, 1:], rows, strict=True):
-        axes.set_title(textwrap.fill(row.name, 24), fontsize="medium")
-    scale = ScalarMappable(cmap=ListedColormap(COLOUR_TABLE / 255))
+            axes.set_xlabel(textwrap.fill(f"{class_name} {percent(result.probabilities[class_name])}", LETTERS))
+    for axes, row in zip(panels[0, first:], rows, strict=True):
+        axes.set_title(textwrap.fill(row.name, LETTERS), fontsize="medium")
+    colours, cover = COLOUR_TABLE[:, :3] / 255, COLOUR_TABLE[:, 3:] / 255 * DEFAULT_OPACITY
+    scale = ScalarMappable(cmap=ListedColormap(colours * cover + 1 - cover))  # As the maps look on glass.
     bar = figure.colorbar(scale, ax=panels, shrink=0.6, label=heatmaps[0].title.partition(":")[0])
     bar.set_ticks([place for place, _ in heatmaps[0].ticks], labels=[text for _, text in heatmaps[0].ticks])
     return figure

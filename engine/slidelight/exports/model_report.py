@@ -121,7 +121,7 @@ def _breakdown(report: Report, title: str, parts: Mapping[str, Figures | ClassFi
     report.table(
         ["", "AUC", "Sensitivity", "Specificity"],
         [
-            [f"{name} (n = {one.count:,})", *map(_text, (one.auc, one.sensitivity, one.specificity))]
+            [f"{name} (n\u00a0=\u00a0{one.count:,})", *map(_text, (one.auc, one.sensitivity, one.specificity))]
             for name, one in parts.items()
         ],
     )
