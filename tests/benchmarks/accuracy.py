@@ -14,6 +14,7 @@ from slidelight.bags.recipe import Recipe
 from slidelight.bags.sources import Source, find_sources
 from slidelight.cohorts.cohort import Cohort, Member
 from slidelight.cohorts.labelling import Labelling, read_cohort
+from slidelight.results.prediction import predict_bag
 from slidelight.training.settings import DEFAULT_SETTINGS
 from slidelight.workflows.comparing import Grid, compare
 from slidelight.workflows.evaluating import evaluate
@@ -83,6 +84,29 @@ def chance(folder, seed):
     return cross_validated(Cohort.of(folder, members), folder, seed)
 
 
+def classes(folder, seed):
+    """One negative class and three others, of ten made-up bags each, and 400 new bags. Five cohorts of each kind."""
+
+    def bag(kind, shared, own):
+        features = random.normal(size=(24, 24))
+        features[:4, [0, kind]] += (shared, own) if kind else 0
+        return np.float32(features)
+
+    random, figures, truth = np.random.default_rng(seed), {}, np.arange(400) % 4
+    for name, signal in {"clear": (0, 5), "weak": (0, 2.2), "kinds alike": (4, 1)}.items():
+        rows = []
+        for _ in range(5):
+            members = [member_of(folder, str(n), bag(n % 4, *signal), str(n % 4)) for n in range(40)]
+            model = train(Cohort.of(folder, members), folder / "model.slidelight", seed=seed).model
+            results = [predict_bag(model, Bag(bag(kind, *signal), "new"), folder) for kind in truth]
+            chances = np.array([list(result.probabilities.values()) for result in results])
+            calls = chances.argmax(axis=1)
+            rows.append([calls[truth > 0] > 0, calls[truth == 0] == 0, calls == truth, chances.max(axis=1)])
+        means = [round(float(np.mean(column)), 2) for column in zip(*rows, strict=True)]
+        figures[name] = dict(zip(("sensitivity", "specificity", "accuracy", "confidence"), means, strict=True))
+    return figures
+
+
 def mosaics(folder, seed, precision="auto", draws=(0, 11)):
     recipe = Recipe.of(precision=precision)
     model = train(mosaic_cohort(folder, "train"), folder / "model.slidelight", recipe, seed=seed).model
@@ -122,7 +146,7 @@ def sweep(folder, seed):
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (lung, classic, chance, mosaics, int8, methods, sweep)}
+    studies = {study.__name__: study for study in (lung, classic, chance, classes, mosaics, int8, methods, sweep)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", help=f"any of {', '.join(studies)}; by default, all")
     parser.add_argument("--seed", type=int, default=0)
