@@ -179,6 +179,7 @@ def test_an_output_that_cannot_be_written_is_found_before_training(patches):
         ({"rate": float("nan")}, "rate"),
         ({"start": "resnet18"}, "not both"),
         ({"architecture": "resnet19"}, "resnet19"),
+        ({"architecture": "inception_v3"}, "cannot learn from tiles of 64 pixels"),
         ({"method": "dinov2", "architecture": "test_resnet"}, "vision transformer"),
     ],
 )

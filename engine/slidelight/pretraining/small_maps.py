@@ -29,7 +29,7 @@ class SmallMapConvolution(nn.Conv2d):
             return functional.linear(seen, torch.cat([taps[place] for place in inside], 1), self.bias)
 
         outputs = torch.stack([output(y, x) for y, x in product(rows, columns)], 1)
-        return outputs.unflatten(1, (len(rows), len(columns))).permute(0, 3, 1, 2)
+        return outputs.view(len(images), len(rows), len(columns), -1).permute(0, 3, 1, 2)
 
 
 def speed_up_small_maps(network: nn.Module) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 from timm.models.vision_transformer import VisionTransformer
 from torch import nn
 
@@ -12,6 +13,7 @@ from slidelight.encoders.importing import timm_design
 from slidelight.encoders.network import TileNetwork, build_backbone, load_backbone, outline
 from slidelight.encoders.own import About
 from slidelight.encoders.weights import weights_file
+from slidelight.errors import UsageError
 from slidelight.pretraining.plan import METHODS, Plan
 from slidelight.progress import Progress
 
@@ -50,7 +52,19 @@ def starting_point(plan: Plan, side_px: int, progress: Progress) -> Start:
         backbone.load_state_dict(trained)
     else:
         _open_residual_branches(backbone)
-    return Start(TileNetwork(backbone, design), about, px, *views)
+    start = Start(TileNetwork(backbone, design), about, px, *views)
+    _require_room(start)
+    return start
+
+
+@torch.no_grad()
+def _require_room(start: Start) -> None:
+    try:
+        start.network.eval()(torch.zeros(1, start.view_px, start.view_px, 3))
+    except RuntimeError as error:
+        name = start.about.design.architecture
+        raise UsageError(f"{name} cannot learn from tiles of {start.tile_px} pixels. Choose larger tiles.") from error
+    start.network.train()
 
 
 def _untrained_design(architecture: str, side_px: int) -> Design:
