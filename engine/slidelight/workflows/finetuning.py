@@ -83,7 +83,7 @@ def finetune(
     cohort = frozen.cohort
     cohort.require_trainable()
     plan = make_plan(cohort, frozen.fingerprints, settings, tuning.seed)
-    require_unlearnt(model.card.recipes, frozen.fingerprints, plan)
+    require_unlearnt(model.card.recipes, frozen.fingerprints, plan)  # A slide that failed has changed the split.
     plan = replace(plan, folds=plan.folds[:1])
 
     def fitted(embedded: Embedded, at: float, trained: Sequence[Weights] = ()) -> tuple[Model, tuple[HeldOut, ...]]:
