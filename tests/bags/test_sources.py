@@ -83,3 +83,11 @@ def test_results_left_among_slides_are_not_inputs(name, beside, tmp_path):
     (tmp_path / beside).touch()
     shutil.copy(Path(__file__).parents[1] / "reliability/stored/v1/result.h5", tmp_path / f"{name}.h5")
     assert [source.name for source in find_sources(tmp_path)] == ["a"]
+
+
+def test_embedding_into_the_input_folder_can_be_repeated_and_another_scans_features_stay_an_input(tmp_path):
+    write_svs(tmp_path / "a.svs", section()[200:700, 400:900])
+    for _ in range(2):
+        assert causes(tmp_path, tmp_path / "features") == {"a": None}
+    write_svs(tmp_path / "a.svs", section(1))
+    assert [source.name for source in find_sources(tmp_path)] == ["a", "features/a"]

@@ -1,11 +1,11 @@
 """Tell inputs from the files that tools keep beside them."""
 
 import re
-from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
 from slidelight.errors import FileError
+from slidelight.slides.fingerprint import fingerprint
 from slidelight.slides.formats import has_suffix, slide_name
 
 HDF5_SUFFIXES = (".h5", ".hdf5")
@@ -17,19 +17,22 @@ TOOL_MARKERS = ("process_list_autogen.csv", "contours_geojson", "_config_coords.
 
 
 def without_companions(found: list[Path]) -> list[Path]:
-    """Drop files of positions or of results, the `.pt` twin of an `.h5`, and other tools' pictures of slides."""
-    names = Counter(map(slide_name, found))
-    # Opening every file of a large cohort would be slow, so only those that look like companions are opened.
-    outputs = {
-        folder
-        for folder in {path.parent for path in found}
-        if folder.name == "patches" or (folder / "predictions.csv").exists()
-    }
+    """Drop positions, results, the features of a slide that is here too, and other tools' pictures of slides."""
+    namesakes: dict[str, list[Path]] = {}
+    for path in found:
+        for name in {slide_name(path), path.name}:
+            namesakes.setdefault(name, []).append(path)
+    folders = {path.parent for path in found}
+    outputs = {folder for folder in folders if folder.name == "patches" or (folder / "predictions.csv").exists()}
 
-    def could_be_companion(path: Path) -> bool:
-        return names[slide_name(path)] > 1 or path.parent in outputs or bool(CODE_NAME.fullmatch(path.stem))
+    def is_companion(path: Path) -> bool:
+        """Opening every file of a large cohort would be slow, so only those that look like companions are opened."""
+        same = namesakes[slide_name(path)]
+        suspect = len(same) > 1 or path.parent in outputs or CODE_NAME.fullmatch(path.stem)
+        return bool(suspect) and has_suffix(path, HDF5_SUFFIXES) and _adds_nothing(path, same)
 
-    found = [p for p in found if not _is_tool_picture(p) and not (could_be_companion(p) and _lacks_features(p))]
+    found = [path for path in found if not _is_tool_picture(path) and not is_companion(path)]
+    # CLAM saves each slide's features twice.
     hdf5 = {_twin_key(path) for path in found if has_suffix(path, HDF5_SUFFIXES)}
     return [path for path in found if not (has_suffix(path, (".pt",)) and _twin_key(path) in hdf5)]
 
@@ -45,10 +48,12 @@ def _is_tool_picture(path: Path) -> bool:
     )
 
 
-def _lacks_features(path: Path) -> bool:
-    if has_suffix(path, HDF5_SUFFIXES):
-        from slidelight.bags.hdf5 import reading_hdf5
+def _adds_nothing(path: Path, namesakes: list[Path]) -> bool:
+    from slidelight.bags.hdf5 import VERSION_ATTRIBUTE, reading_hdf5
 
-        with suppress(FileError), reading_hdf5(path) as file:  # A damaged file fails by name when it is read.
-            return ("coords" in file or "attention" in file) and "features" not in file and "feats" not in file
+    with suppress(FileError), reading_hdf5(path) as file:  # A damaged file fails by name when it is read.
+        if VERSION_ATTRIBUTE in file.attrs:
+            slides = (other for other in namesakes if not has_suffix(other, (*HDF5_SUFFIXES, ".pt", ".csv")))
+            return file.attrs["fingerprint"] in map(fingerprint, slides)
+        return ("coords" in file or "attention" in file) and "features" not in file and "feats" not in file
     return False
