@@ -8,6 +8,7 @@ import pytest
 
 from slidelight.bags.sources import Source
 from slidelight.errors import Cancelled, CrashError, FileError
+from slidelight.logs import log_path
 from slidelight.progress import SILENT, Progress, Update
 from slidelight.running import worker as module
 from slidelight.running.worker import UnexpectedError, Worker
@@ -106,3 +107,9 @@ def test_a_hung_reader_fails_its_slide_and_slow_reading_or_silent_work_does_not(
     hung, slow = each_source(steps.read_name, sources, worker, SILENT)
     assert str(hung.error).startswith("hangs: while it was being read, the reader gave no answer")
     assert slow.value == "slow"
+
+
+def test_a_native_crash_leaves_its_place_in_a_log(worker):
+    with pytest.raises(CrashError, match="crashed"):
+        worker.call(steps.by_name, SILENT, Source("segfault", Path()))
+    assert "in by_name" in log_path().with_name("crashes.log").read_text()

@@ -13,6 +13,7 @@ from multiprocessing.process import BaseProcess
 from typing import Any, Concatenate, Self
 
 from slidelight.errors import Cancelled, CrashError, SlidelightError
+from slidelight.logs import log_crashes
 from slidelight.progress import Progress, Update
 from slidelight.running.runner import P, Runner, T
 from slidelight.running.watchdog import PATIENCE_VARIABLE, Watchdog
@@ -149,6 +150,7 @@ def _cause_of_death(exit_code: int | None) -> str:
 def _serve(pipe: Connection, watchdog: Watchdog, low_priority: bool, environment: dict[str, str]) -> None:
     os.environ.update(environment)
     watchdog.report_here()
+    log_crashes()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C goes to the parent, which cancels in order.
     os.dup2(2, 1)  # Standard output is the parent's, and may be JSON.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
