@@ -1,12 +1,13 @@
 """Writing files so that each is whole or absent."""
 
-import glob
 import os
 import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from cachetools.func import ttl_cache
 
 from slidelight.errors import FileError
 
@@ -56,7 +57,7 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
         finally:
             with suppress(OSError):
                 draft.unlink()
-    _remove_abandoned_drafts(path)
+    _remove_abandoned_drafts(path.parent)
 
 
 def require_writable(path: Path) -> None:
@@ -82,16 +83,16 @@ def _rename(draft: Path, path: Path) -> None:
 
 
 def _draft_of(path: Path) -> Path:
-    return path.with_name(f"{_draft_prefix(path)}{secrets.token_hex(4)}.part")
+    return path.with_name(f".{path.name[:48]}.{secrets.token_hex(4)}.part")
 
 
-def _draft_prefix(path: Path) -> str:
-    return f".{path.name[:48]}."
+@ttl_cache(ttl=ABANDONED_AFTER_S)
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """Delete what killed writers left. A recent draft may belong to another running copy.
 
-
-def _remove_abandoned_drafts(path: Path) -> None:
-    """Delete what a killed writer left. A recent draft may belong to another running copy."""
-    for draft in path.parent.glob(f"{glob.escape(_draft_prefix(path))}????????.part"):
+    Listing the folder for each of thousands of outputs would take quadratic time, so it is done once an hour.
+    """
+    for draft in folder.glob(f".*.{'[0-9a-f]' * 8}.part"):
         with suppress(OSError):
             if time.time() - draft.stat().st_mtime > ABANDONED_AFTER_S:
                 draft.unlink()

@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -16,6 +17,7 @@ from slidelight.results.file import read_result
 from slidelight.reviews.coverage import Coverage
 from slidelight.reviews.store import database_path, review_history, stored_marks, stored_seen
 from slidelight.workflows.encoders import resolve_encoder
+from slidelight_app.cli.main import run
 
 SLIDE = f"{13:032x}"
 
@@ -65,3 +67,16 @@ def test_newer_reviews_are_refused_and_left_untouched(stored):
     with pytest.raises(slidelight.FileError, match="newer version"):
         review_history(SLIDE)
     assert database_path().read_bytes() == before
+
+
+@pytest.mark.parametrize(("name", "read"), [("features", read_bag), ("result", read_result)])
+def test_newer_features_and_results_are_refused_and_never_replaced(name, read, stored, tmp_path):
+    path = Path(shutil.copy(stored / f"{name}.h5", tmp_path / "features.h5"))
+    with h5py.File(path, "r+") as file:
+        file.attrs[f"slidelight_{name}"] = 1000
+    before, source = path.read_bytes(), stored / "features.h5"
+    with pytest.raises(slidelight.FileError, match="newer version"):
+        read(path)
+    for command in (["embed", source], ["predict", stored / "model.slidelight", source]):
+        assert run([*map(str, command), "--out", str(tmp_path)])
+    assert path.read_bytes() == before

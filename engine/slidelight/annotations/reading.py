@@ -17,6 +17,7 @@ from slidelight.slides.formats import has_suffix
 
 ANNOTATION_SUFFIXES = (".geojson", ".json", ".xml")
 MAX_MEGABYTES = 100
+MAX_POINTS = 5_000_000
 XML_READERS = {"ASAP_Annotations": asap_outlines, "Annotations": aperio_outlines}
 """By root element."""
 NOT_ANNOTATIONS = "not annotations from QuPath (GeoJSON), ASAP or Aperio (XML)"
@@ -44,4 +45,7 @@ def _parse(path: Path, bounds: Region) -> list[Outline]:
     if has_suffix(path, (".xml",)):
         root = parse_xml(path.read_bytes())
         return XML_READERS[root.tag](root)
-    return qupath_outlines(json.loads(path.read_bytes()), bounds)
+    content = path.read_bytes()
+    if content.count(b"[") + content.count(b"{") > MAX_POINTS:
+        raise FileError(path, f"it is over the limit of {MAX_POINTS:,} points. Export it without cells and tiles.")
+    return qupath_outlines(json.loads(content), bounds)

@@ -21,6 +21,9 @@ FORMAT_VERSION = 1
 VERSION_ATTRIBUTE = "slidelight_features"
 SIDE_ATTRIBUTE = "patch_size_level0"
 MAX_VALUES = 2**31
+MAX_COMPRESSION = 100
+"""Features hardly compress. Values that were never written read as zeros, and take no room."""
+SMALL_BYTES = 2**26
 
 
 @contextmanager
@@ -65,6 +68,8 @@ def read_array(file: Any, name: str) -> Any:
         raise ValueError(f'"{name}" points at another file')
     if dataset.dtype.kind not in "fiu" or dataset.size > MAX_VALUES:
         raise ValueError(f'"{name}" must hold numbers, and at most {MAX_VALUES:,}')
+    if dataset.nbytes > max(SMALL_BYTES, MAX_COMPRESSION * dataset.id.get_storage_size()):
+        raise ValueError(f'"{name}" claims far more values than the file stores')
     return dataset[()]
 
 

@@ -23,6 +23,7 @@ MICRON_MPP = 1.0
 FIRST_STAMP_STEP, FIRST_STAMP_UM = 224, 256
 CODE_HASH = re.compile(r"-[0-9a-f]{8}$")
 FINGERPRINT_ROWS = 1024
+MAX_TILES = 1_000_000
 MAX_COORDINATE = 10_000_000
 MAX_GRID_CELLS = 50_000_000
 MAX_FEATURE = 1e15
@@ -42,6 +43,8 @@ def read_bag(path: Path, slide_mpp: float | None = None) -> Bag:
         raise FileError(path, "it holds no tiles, so no tissue was found on its slide.")
     if bag.features.ndim != 2:
         raise FileError(path, f"its features have the shape {bag.features.shape}, not tiles by features.")
+    if len(bag) > MAX_TILES:
+        raise FileError(path, f"it has {len(bag):,} tiles, over the limit of {MAX_TILES:,} for one slide.")
     if not -MAX_FEATURE < bag.features.min() <= bag.features.max() < MAX_FEATURE:
         raise FileError(path, "some of its features are not numbers, or are far too large. Embed the slide again.")
     if bag.coords is not None and bag.coords.shape != (len(bag), 2):

@@ -23,6 +23,8 @@ from slidelight.slides.tiff_planes import PageTiles
 
 TRUNCATED = "the file is cut short, as an interrupted copy or download leaves it. Copy it again."
 MAX_BLOCK_PIXELS = 256_000_000
+MAX_PAGES = 1000
+"""Sorting pages that no metadata describes into images and levels takes quadratic time."""
 COMPARED_PX = 128
 RGB = "red", "green", "blue"
 
@@ -30,6 +32,8 @@ RGB = "red", "green", "blue"
 def open_tiff(path: Path) -> Scan:
     with ExitStack() as cleanup:
         tiff = cleanup.enter_context(TiffFile(path, _multifile=False))
+        if not (tiff.is_ome or tiff.is_imagej) and len(tiff.pages) > MAX_PAGES:
+            raise FileError(path, f"it has over {MAX_PAGES:,} pages, which no slide has. Save the one that is wanted.")
         if not tiff.series:
             raise FileError(path, TRUNCATED)
         image = max(range(len(tiff.series)), key=lambda index: math.prod(tiff.series[index].keyframe.shaped[2:4]))
