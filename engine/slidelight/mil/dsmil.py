@@ -43,7 +43,7 @@ def loss(layers: Layers, scores: Scores, _outside: Array, targets: Array, subtyp
     above even odds, and passes for negative. So Slidelight's own network sets each class against the negative one,
     whose logit is 0. With one class to find, the two are the same.
     """
-    streams = scores.bag_logits, scores.critical_logits
+    streams: tuple[Array, Array] = scores.bag_logits, scores.critical_logits
     if subtyping or PROJECTION not in layers:
         bag, critical = ((softplus(logits) - logits * targets).mean(1) for logits in streams)
     else:
