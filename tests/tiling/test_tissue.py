@@ -117,6 +117,13 @@ def test_a_stroke_is_followed_across_tissue(ink, tissue_in):
     assert mask[205:250, 105:295].mean() > 0.95 < mask[350:395, 105:295].mean()
 
 
+def test_thin_opaque_strokes_close_together_are_not_tissue(tissue_in):
+    overview = with_tissue(stained())
+    for number, ink in enumerate([(0, 0, 255), INKS["red"], INKS["green"]]):
+        cv2.line(overview, (330, 220 + 45 * number), (600, 230 + 45 * number), ink, 22)
+    assert_only_the_piece(tissue_in(overview))
+
+
 DYES = {"trichrome": (1.2, 0.7, 0.25), "DAB": (0.6, 0.9, 1.3), "melanin": (1.3, 1.7, 2.1), "blood": (0.25, 1.6, 1.3),
         "faint counterstain": (0.07, 0.06, 0.045)}  # fmt: skip
 
@@ -129,18 +136,20 @@ def test_tissue_in_the_colours_of_ink_or_dirt_is_tissue(dye, tissue_in):
 
 
 def test_an_even_pool_inside_tissue_and_tissue_far_out_of_focus_are_tissue(tissue_in):
-    pool = cv2.circle(stained(), (100, 100), 50, (200, 50, 60), -1)
+    pool = cv2.circle(stained(), (100, 100), 50, (215, 110, 170), -1)
     assert_only_the_piece(tissue_in(with_tissue(pool)))
     assert_only_the_piece(tissue_in(with_tissue(cv2.GaussianBlur(stained(), (0, 0), 1.5))))
 
 
-def test_brown_dust_is_not_tissue_beside_tissue_with_no_brown_in_it(tissue_in):
+def test_brown_dust_and_wisps_of_ink_are_not_tissue_unless_the_tissue_has_their_colour(tissue_in):
     overview = with_tissue(stained())
     for x in range(380, 760, 60):
         cv2.circle(overview, (x, 100), 7, (120, 95, 65), -1)
+        cv2.circle(overview, (x, 100), 3, (70, 50, 30), -1)
     cv2.line(overview, (400, 450), (700, 520), (130, 100, 70), 5)
+    cv2.line(overview, (400, 250), (700, 320), INKS["green"], 7)
     assert_only_the_piece(tissue_in(overview))
-    overview[200:400:8, 100:300] = overview[201:400:8, 100:300] = 120, 80, 45
+    overview[280:300, 150:200] = overview[280:300, 150:200, 1:2] * (1, 0.7, 0.4)
     assert tissue_in(overview)[100, 380]
 
 

@@ -7,7 +7,8 @@ from slidelight.tiling.masks import Map, Mask, Patches, local_deviation, local_m
 from slidelight.tiling.overview import Overview
 
 MIN_DENSITY = 0.15
-MIN_STROKE_UM = 45
+MIN_DOT_DENSITY = 0.42
+MIN_CORE_UM = 22
 MIN_PEN_UM = 120
 MAX_PEN_UM = 2500
 RIM_UM = 60
@@ -22,37 +23,52 @@ MAX_STROKES_FOLLOWED = 8
 
 
 def find_ink(view: Overview) -> Mask:
-    red, green, blue, density, mpp = view.red, view.green, view.blue, view.density, view.mpp
-    grain = local_mean(view.texture, MIN_STROKE_UM / 2 / mpp) / np.maximum(density, MIN_DENSITY)
-    # No stain is green, deep blue or black over a wide area, so those may be as rough as a dry marker leaves them.
-    vivid = (red > 1.2 * green) & (blue > 0.9 * green) | (red > 1.6) & (red > 0.9 * green) & (red > blue)
-    vivid |= (density > 1.8) & (blue < 1.3 * red) & (blue > 0.7 * green)
-    dry = local_mean(vivid & (density > MIN_DENSITY) & (grain < MAX_DRY_GRAIN), MIN_PEN_UM / 2 / mpp) > 0.6
-    vivid = morph(dry, cv2.MORPH_OPEN, MIN_PEN_UM / mpp)
-    cores = vivid | morph((density > MIN_DENSITY) & (grain < MAX_GRAIN), cv2.MORPH_OPEN, max(3, MIN_STROKE_UM / mpp))
-    if not cores.any():
-        return cores
-    strokes = morph(cores, cv2.MORPH_DILATE, max(5, 2 * RIM_UM / mpp))
-    surroundings = morph(strokes, cv2.MORPH_DILATE, max(5, RIM_UM / mpp))
-    parts = Patches(surroundings)
-    colours = np.column_stack([parts.mean(channel, cores) for channel in (red, green, blue)]).astype(np.float32)
-    coarse = np.dstack([_coarse(channel, mpp) for channel in (red, green, blue)])
-    # Colloid, mucin and pools of blood are even too, but tissue surrounds them.
-    on_glass = parts.mean((density < 0.1) & (view.texture < 0.02), surroundings & ~strokes) > 0.3
+    grain = local_mean(view.texture, MIN_CORE_UM / view.mpp) / np.maximum(view.density, MIN_DENSITY)
+    vivid = in_pen_colours(view)
+    dry = local_mean(vivid & (grain < MAX_DRY_GRAIN), MIN_PEN_UM / 2 / view.mpp) > 0.6
+    even = (view.density > MIN_DENSITY) & (grain < MAX_GRAIN)
+    cores = morph(even, cv2.MORPH_OPEN, max(3, MIN_CORE_UM / view.mpp))
+    cores |= morph(dry, cv2.MORPH_OPEN, MIN_PEN_UM / view.mpp)
+    return _strokes_among(view, cores, vivid, grain) if cores.any() else cores
+
+
+def in_pen_colours(view: Overview) -> Mask:
+    """Green, deep blue and black, which no stain gives over a wide area. There, ink may be as rough as it likes."""
+    red, green, blue = view.red, view.green, view.blue
+    is_green = (red > 1.2 * green) & (blue > 0.9 * green) & (view.density > MIN_DENSITY)
+    is_blue = (red > 1.6) & (red > 0.9 * green) & (red > blue)
+    return np.asarray(is_green | is_blue | (view.density > 1.8) & (blue < 1.3 * red) & (blue > 0.7 * green))
+
+
+def _strokes_among(view: Overview, cores: Mask, vivid: Mask, grain: Map) -> Mask:
+    """Judge each even area as a whole, and return those that are ink, with their rims."""
+    mpp, channels = view.mpp, (view.red, view.green, view.blue)
+    parts, distance = Patches.around(cores)
+    coarse = np.dstack([_coarse(channel, mpp) for channel in channels])
+    red, green, blue = colours = np.array([parts.mean(channel, cores) for channel in channels], np.float32)
+    area = parts.area(cores)
+    width = 2 * area / np.maximum(parts.area(cores & ~morph(cores, cv2.MORPH_ERODE, 3)), 1)
+    rim = np.maximum(np.minimum(width + 12 / mpp, RIM_UM / mpp), 2.5).astype(np.float32)
+    beyond_rim = distance - rim.take(parts.labels)
+
     # A purple or pink pen has the colours of H&E, so it has to be more even than tissue that is far out of focus.
-    like_stain = (colours[:, 0] < 1.05 * colours[:, 1]) & (colours[:, 2] < 0.75 * colours[:, 1])
-    like_stain &= colours[:, 0] > 0.08 * colours[:, 1]  # Tissue absorbs some red.
+    like_stain = (0.08 * green < red) & (red < 1.05 * green) & (blue < 0.75 * green)
     drift = resized(local_deviation(coarse[..., 0] / coarse.sum(axis=2).clip(0.05)), cores.shape)
-    width_um = 2 * parts.area(cores) * mpp / np.maximum(parts.area(cores & ~morph(cores, cv2.MORPH_ERODE, 3)), 1)
-    is_pen = (parts.mean((drift < MAX_HUE_DRIFT) & (grain < 0.6 * MAX_GRAIN), cores) > 0.35) & (width_um < MAX_PEN_UM)
-    is_ink = on_glass & (is_pen | ~like_stain) | (parts.mean(vivid, cores) > 0.5)
-    ink = strokes & parts.where(is_ink)
+    one_dye = parts.mean((drift < MAX_HUE_DRIFT) & (grain < 0.6 * MAX_GRAIN), cores) > 0.35
+    line_or_dot = ((area > 6 * width**2) | (colours.mean(axis=0) > MIN_DOT_DENSITY)) & (width * mpp < MAX_PEN_UM)
+    line_or_dot &= width * mpp > MIN_CORE_UM
+    # Colloid, mucin and pools of blood are even too, but tissue surrounds them.
+    on_glass = parts.mean((view.density < 0.1) & (view.texture < 0.02), (beyond_rim > 0) & (beyond_rim < 3)) > 0.25
+    opaque = (colours.mean(axis=0) > 1) & (parts.mean(grain, cores) < MAX_GRAIN / 2)
+    is_ink = np.where(like_stain, on_glass & one_dye & line_or_dot, on_glass | opaque)
+    is_ink |= parts.mean(vivid, cores) > 0.5
+
     labels = _coarse(np.where(cores, parts.labels, 0), mpp, cv2.INTER_NEAREST)
-    covered = np.zeros(labels.shape, np.uint8)
-    areas = parts.area(cores) * (is_ink & ~like_stain & (width_um > MIN_PEN_UM / 2))
-    for label in np.argsort(-areas)[: min(MAX_STROKES_FOLLOWED, np.count_nonzero(areas))]:
-        covered |= _over_tissue(coarse, labels == label, colours[label])
-    return np.asarray(ink | cv2.resize(covered, ink.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT).view(np.bool_))
+    covered, area = np.zeros(labels.shape, np.uint8), area * (is_ink & ~like_stain & (width * mpp > MIN_PEN_UM / 2))
+    for label in np.argsort(-area)[: min(MAX_STROKES_FOLLOWED, np.count_nonzero(area))]:
+        covered |= _over_tissue(coarse, labels == label, colours[:, label])
+    over_tissue = cv2.resize(covered, cores.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT).view(np.bool_)
+    return np.asarray((beyond_rim <= 0) & parts.where(is_ink) | over_tissue)
 
 
 def _coarse(values: Map, mpp: float, interpolation: int = cv2.INTER_AREA) -> Map:
@@ -72,5 +88,5 @@ def _over_tissue(coarse: Map, stroke: Mask, colour: Map) -> Mask:
     alike = (amount > 0.7) & (amount * np.linalg.norm(colour) > 0.95 * np.linalg.norm(excess, axis=2))
     band = morph(alike & (beneath.mean(axis=2) > 0.05), cv2.MORPH_OPEN, width / 3)
     band |= alike & morph(stroke, cv2.MORPH_DILATE, width)
-    bands = Patches(band)
+    bands = Patches.of(band)
     return morph(bands.where(bands.area(stroke) > 0), cv2.MORPH_DILATE, 5)

@@ -37,12 +37,13 @@ def is_black_field(pixels: Pixels) -> bool:
 def _gives_off_light(pixels: Pixels) -> bool:
     """Stains take light away: the brightest tissue is the nearest to white, and green dims along with red and blue.
 
-    Fluorophores add light: the brightest places are the most coloured, or the channels show unrelated things.
+    Fluorophores add light: the brightest places are the most coloured, or are green, or the channels are unrelated.
     """
     values = pixels[np.argsort(pixels.sum(axis=1))].astype(np.float32)
     saturation = np.ptp(values, axis=1) / (values.max(axis=1) + 10)
     dim, *_, bright = (tenth.mean() for tenth in np.array_split(saturation, 10))
-    if bright > 0.3 and bright > min(0.8, dim + 0.15):
+    green = values[:, 1] > 1.3 * values[:, ::2].max(axis=1)
+    if (bright > 0.3 and bright > min(0.8, dim + 0.15)) or green.mean() > 0.3:
         return True
     return any(
         values[:, [1, other]].std(axis=0).min() > 25 and np.corrcoef(values[:, 1], values[:, other])[0, 1] < 0.3

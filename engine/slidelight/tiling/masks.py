@@ -31,11 +31,20 @@ def resized(values: Map, shape: tuple[int, ...]) -> Map:
 
 
 class Patches:
-    """The connected parts of a mask, to be measured and chosen as wholes. Part 0 is the rest of the image."""
+    """Numbered parts of an image, to be measured and chosen as wholes. Part 0 is whatever is left."""
 
-    def __init__(self, mask: Mask) -> None:
-        self.count, labels = cv2.connectedComponents(mask.view(np.uint8))
-        self.labels = np.asarray(labels, np.int32)
+    def __init__(self, labels: Map) -> None:
+        self.labels, self.count = labels, int(labels.max()) + 1
+
+    @classmethod
+    def of(cls, mask: Mask) -> "Patches":
+        return cls(cv2.connectedComponents(mask.view(np.uint8))[1])
+
+    @classmethod
+    def around(cls, mask: Mask) -> tuple["Patches", Map]:
+        """Give every pixel to the nearest part of a mask, and return its distance too."""
+        distance, labels = cv2.distanceTransformWithLabels((~mask).view(np.uint8), cv2.DIST_L2, 3)
+        return cls(labels), distance
 
     def area(self, of: Mask) -> Map:
         """Return how many pixels of a mask lie in each part."""

@@ -8,14 +8,17 @@ import numpy as np
 
 from slidelight.geometry import Pixels, Region
 from slidelight.slides.slide import Slide
-from slidelight.tiling.masks import Map, local_deviation, resized
+from slidelight.tiling.masks import Map, Mask, local_deviation, resized
 
 CELL_MPP = 3.5
 """From this scale to twice it, cells and fibres give tissue a texture. At lower power, tissue is as smooth as ink."""
 MAX_PIXELS = 6_000_000
-BLOCK_PX = 512
+BLOCK_PX = 256
 MIN_DENSITY = 0.015
 """Anything paler is glass."""
+DARKEST = 10
+"""Below this grey level, differences are noise."""
+MIN_TINT = 0.012
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Overview:
     blue: Map
     density: Map
     """The mean of the three."""
+    stain: Map
+    """The greatest of the three less the least."""
     texture: Map
     """How much the density varies from cell to cell, whatever the overview's own scale."""
 
@@ -39,8 +44,10 @@ def read_overview(slide: Slide) -> Overview:
     pixels, region = _whole_pixels(slide, bounds, coarse)
     red, green, blue = map(_density, cv2.split(pixels), _glass_colour(pixels))
     density = (red + green + blue) / 3
-    texture = _texture(pixels) if fine >= coarse else _fine_texture(slide, region, density, fine)
-    return Overview(pixels, region, slide_mpp * coarse, red, green, blue, density, texture)
+    stain = cv2.max(cv2.max(red, green), blue) - cv2.min(cv2.min(red, green), blue)
+    tinted = (density > MIN_DENSITY) & (stain > MIN_TINT)
+    texture = _texture(pixels) if fine >= coarse else _fine_texture(slide, region, tinted, fine)
+    return Overview(pixels, region, slide_mpp * coarse, red, green, blue, density, stain, texture)
 
 
 def _plane_near(slide: Slide, finest: float) -> float:
@@ -57,22 +64,22 @@ def _whole_pixels(slide: Slide, area: Region, downsample: float) -> tuple[Pixels
 
 
 def _density(channel: Map, white: float) -> Map:
-    return np.asarray(cv2.LUT(channel, np.log((white + 1) / np.arange(1, 257)).astype(np.float32)))
+    return np.asarray(cv2.LUT(channel, np.log((white + 1) / np.arange(1, 257).clip(DARKEST)).astype(np.float32)))
 
 
 def _texture(pixels: Pixels) -> Map:
     return local_deviation(_density(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), 255))
 
 
-def _fine_texture(slide: Slide, region: Region, density: Map, downsample: float) -> Map:
-    """Look closer, a block at a time, wherever there is more than glass."""
-    texture, scale = np.zeros_like(density), region.width / density.shape[1]
+def _fine_texture(slide: Slide, region: Region, wanted: Mask, downsample: float) -> Map:
+    """Look closer, a block at a time, wherever there is more than a speck of what is wanted."""
+    texture, scale = np.zeros(wanted.shape, np.float32), region.width / wanted.shape[1]
     side = max(1, round(BLOCK_PX * downsample / scale))
-    for top in range(0, density.shape[0], side):
-        for left in range(0, density.shape[1], side):
+    for top in range(0, wanted.shape[0], side):
+        for left in range(0, wanted.shape[1], side):
             block = np.s_[top : top + side, left : left + side]
-            if density[block].max() > 2 * MIN_DENSITY:
-                height, width = density[block].shape
+            if np.count_nonzero(wanted[block]) > 1:
+                height, width = wanted[block].shape
                 area = Region(region.x + left * scale, region.y + top * scale, width * scale, height * scale)
                 texture[block] = resized(_texture(_whole_pixels(slide, area, downsample)[0]), (height, width))
     return texture

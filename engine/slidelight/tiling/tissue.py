@@ -14,7 +14,7 @@ import numpy as np
 from slidelight.errors import FileError
 from slidelight.geometry import Region
 from slidelight.slides.slide import Slide
-from slidelight.tiling.ink import find_ink
+from slidelight.tiling.ink import find_ink, in_pen_colours
 from slidelight.tiling.lookalikes import is_fluorescence
 from slidelight.tiling.masks import Mask, Patches, local_mean, morph
 from slidelight.tiling.overview import MIN_DENSITY, Overview, read_overview
@@ -52,20 +52,20 @@ def find_tissue(slide: Slide) -> TissueMask:
 
 
 def _tissue_in(view: Overview) -> Mask:
-    red, green, blue, density, mpp = view.red, view.green, view.blue, view.density, view.mpp
-    stain = cv2.max(cv2.max(red, green), blue) - cv2.min(cv2.min(red, green), blue)
-    textured = view.texture > MIN_TEXTURE
+    stain, density, mpp = view.stain, view.density, view.mpp
     # Noise and compression tint dark greys, so the darker a pixel is, the more colour it has to show.
     coloured = (stain > FAINT_STAIN) & (stain > 0.12 * density) & (density > MIN_DENSITY) & (density < 3)
     ink = find_ink(view)
-    stained = (coloured & ((stain > CLEAR_STAIN) | textured) | _pale_counterstain(view, textured)) & ~ink
+    stained = (coloured & ((stain > CLEAR_STAIN) | (view.texture > MIN_TEXTURE)) | _pale_counterstain(view)) & ~ink
     tissue = morph(_without_specks(view, stained), cv2.MORPH_CLOSE, FAT_CELL_UM / mpp) & ~ink
     return morph(tissue, cv2.MORPH_OPEN, 12 / mpp)
 
 
-def _pale_counterstain(view: Overview, textured: Mask) -> Mask:
+def _pale_counterstain(view: Overview) -> Mask:
     """A tint too faint to tell from noise in one pixel shows in the mean of a wide, textured area. Dirt is not blue."""
     side = max(3, 50 / view.mpp)
+    glass = view.texture[::4, ::4][(view.density[::4, ::4] < MIN_DENSITY) & (view.texture[::4, ::4] > 0)]
+    textured = view.texture > max(MIN_TEXTURE, 2.5 * np.percentile(glass, 25) if len(glass) else 0)
     density = local_mean(view.density, side)
     tint = local_mean(view.density - view.blue, side)
     blue = (tint > FAINTEST_COUNTERSTAIN) & (tint > 0.06 * density) & (density > MIN_DENSITY)
@@ -73,17 +73,22 @@ def _pale_counterstain(view: Overview, textured: Mask) -> Mask:
 
 
 def _without_specks(view: Overview, stained: Mask) -> Mask:
-    """Drop what amounts to less than a small fragment, counting what lies close together as one, and brown dust."""
+    """Drop what amounts to less than a small fragment, counting what lies close together as one.
+
+    Narrow things in brown or a pen's colours are dust, fibres and wisps of ink, unless the wide tissue has that colour
+    too, as with DAB or melanin.
+    """
     joined = morph(stained, cv2.MORPH_DILATE, 25 / view.mpp)
-    parts = Patches(joined)
+    parts = Patches.of(joined)
     keep = parts.area(stained) * view.mpp**2 >= MIN_FRAGMENT_UM**2
-    dense = stained & (view.density > 0.1)
-    dense_area, brown_area = parts.area(dense), parts.area(dense & (view.blue > view.green) & (view.green > view.red))
-    if (dusty := keep & (brown_area > 0.8 * dense_area)).any():
-        side = int((MAX_DUST_UM + 25) / view.mpp) | 1
-        dusty &= parts.area(cv2.erode(joined.view(np.uint8), np.ones((side, side), np.uint8)) > 0) == 0
-        # Where the rest has DAB or melanin, a brown crumb may be tissue too.
-        rest = keep & ~dusty
-        if brown_area[rest].sum() <= 0.02 * dense_area[rest].sum():
-            keep = rest
+    square = np.ones((int((MAX_DUST_UM + 25) / view.mpp) | 1,) * 2, np.uint8)
+    narrow = parts.area(cv2.erode(joined.view(np.uint8), square) > 0) == 0
+    if (keep & narrow).any():
+        dense = stained & (view.density > 0.1)
+        dense_area, brown = parts.area(dense), (view.blue > view.green) & (view.green > view.red)
+        for colour, share in (brown, 0.8), (in_pen_colours(view), 0.4):
+            area = parts.area(dense & colour)
+            rest = keep & ~(narrow & (area > share * dense_area))
+            if area[rest].sum() <= 0.005 * dense_area[rest].sum():
+                keep = rest
     return parts.where(keep) & stained
