@@ -38,7 +38,8 @@ class Call:
 
 def score_bag(card: ModelCard, networks: Sequence[Weights], features: Floats) -> BagScores:
     def by_class(logits: Floats) -> Floats:
-        return np.pad(logits, ((0, 0), (len(card.classes) - logits.shape[1], 0)))
+        missing = np.zeros((len(logits), len(card.classes) - logits.shape[1]), logits.dtype)
+        return np.concatenate([missing, logits], axis=1)
 
     outside, mean = np.zeros((1, len(features)), np.float32), features.mean(axis=0, keepdims=True)
     slides, tiles, attentions = [], [], []

@@ -44,10 +44,11 @@ def save_model(model: Model, path: Path) -> None:
 
 def load_model(path: Path) -> Model:
     """Read a model, and keep any encoder that it carries among the user's own."""
+    with reading(path), path.open("rb"):  # open() says best why a file cannot be read.
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise FileError(path, f"it is larger than a model can be ({MAX_FILE_BYTES // 2**30} GB).")
     try:
-        with reading(path), path.open("rb"), safe_open(path, "numpy") as file:  # open() says best why it cannot.
-            if path.stat().st_size > MAX_FILE_BYTES:
-                raise FileError(path, f"it is larger than a model can be ({MAX_FILE_BYTES // 2**30} GB).")
+        with reading(path), safe_open(path, "numpy") as file:
             header = json.loads((file.metadata() or {})[HEADER_KEY])
             if header["version"] > FORMAT_VERSION:
                 raise FileError(path, "a newer version of Slidelight made this model. Update Slidelight to use it.")
