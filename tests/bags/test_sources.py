@@ -26,7 +26,7 @@ def test_unreadable_folders_broken_links_and_pipes_fail_by_name_and_stop_nothing
     write_svs(slides / "locked" / "a.svs", section())
     for name, target in {"series/gone.dcm": "nowhere", "loop.svs": "loop.svs", "share": "nowhere"}.items():
         (slides / name).symlink_to(target)
-    os.mkfifo(slides / "pipe.svs")
+    os.mkfifo(slides / "pipe.png")
     listing = Path.iterdir
 
     def guarded(folder):  # Permissions do not bind root, as whom tests may run.

@@ -108,6 +108,8 @@ def _is_input(file: Path) -> bool:
     """What Slidelight exported into a folder of slides is not one more slide."""
     if not file.suffix:  # A broken link may stand for a folder of slides on a share that is not mounted.
         return file.is_symlink() and not os.path.exists(file)  # noqa: PTH110 - Path.exists raises, as is_dir does
+    if not os.path.isfile(file):  # noqa: PTH113 - opening a pipe would wait for ever, so it fails by name later
+        return has_suffix(file, SLIDE_SUFFIXES + FEATURE_SUFFIXES)
     if has_suffix(file, EXPORTED_SUFFIXES):
         return not is_export(file)
     return has_suffix(file, SLIDE_SUFFIXES + FEATURE_SUFFIXES) or is_feature_table(file)
@@ -124,6 +126,8 @@ def _is_patch(file: Path) -> bool:
     if not has_suffix(file, PATCH_SUFFIXES) or ".ome." in file.name.lower():
         return False
     try:
+        if file.is_fifo():
+            return False
         with Image.open(file, formats=IMAGE_FORMATS) as image:
             small = max(image.size) <= MAX_PATCH_PX and TILEWIDTH not in getattr(image, "tag_v2", {})
         return small and not is_export(file)
