@@ -23,6 +23,7 @@ DOCS = Path(__file__).parent.parent / "docs"
 SIZE = 1366, 768
 LESIONS = {"A-101_1": 2, "A-101_2": 0, "A-102_1": 0, "A-102_2": 0, "A-103_1": 1, "A-104_1": 0, "A-104_2": 1}
 """The slides of the worklist, which the model has not seen."""
+PICTURED = "A-103_1"
 FIRST_SEED = 1000
 PATIENCE_S = 900
 
@@ -70,6 +71,8 @@ def take_review(window: Window, batch: Path) -> None:
     window.show_review()
     window.opener.open([batch])
     wait(lambda: page.subject and all(entry.verdict for entry in page.worklist.entries.values()))
+    page.open_entry(page.worklist.entries[batch / f"{PICTURED}.tiff"])
+    wait(lambda: page.subject and page.subject.result)
     save(window, window, "window.png")
 
     model = page.open_model()

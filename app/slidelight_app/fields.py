@@ -44,13 +44,16 @@ class Choice(QComboBox, Generic[T]):
             self.choose(before)
 
 
-def form(*rows: tuple[str, QWidget]) -> QFormLayout:
+def form(*rows: tuple[str | None, QWidget]) -> QFormLayout:
+    """A field named None lines up with the others, and one named "" takes the whole width."""
     layout = QFormLayout(fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
     layout.setContentsMargins(0, 0, 0, 0)
     for name, field in rows:
-        if name:
+        if name is None:
+            layout.addRow("", field)
+        elif name:
             layout.addRow(name, field)
-            field.setAccessibleName(field.accessibleName() or name)
+            field.setAccessibleName(field.accessibleName() or name.replace("&", ""))
             layout.labelForField(field).setMinimumHeight(min(field.sizeHint().height(), FIELD_HEIGHT))
         else:
             layout.addRow(field)

@@ -120,9 +120,13 @@ class Opener:
 
             return run_demo(cache_folder("demo"), runner=runner, progress=progress)
 
+        def show(demo: "Demo") -> None:
+            opening = partial(self.open, [demo.training.path, demo.slide])
+            self._window.unless_reviewing(opening, "The demo is ready.", "Open its slide and model")
+
         if self._demo is None or self._demo.is_over:
             self._demo = self._jobs.submit("Demo", work, Lane.TRAINING)
-            self._demo.succeeded.connect(lambda demo: self.open([demo.training.path, demo.slide]))
+            self._demo.succeeded.connect(show)
             self._window.welcome.follow_demo(self._demo)
 
     def _choose_model(self, title: str, then: Callable[[Path], object], *other_suffixes: str) -> None:
@@ -132,6 +136,7 @@ class Opener:
 
     def _train_on(self, path: Path) -> None:
         Recent.INPUTS.remember([path])
+        self._window.notice.dismiss()
         self._window.train_on(path)
 
     def _open_slides(self, files: Sequence[Path]) -> None:

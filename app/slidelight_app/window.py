@@ -1,6 +1,6 @@
 """The main window: its pages, and the model that they share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -114,6 +114,13 @@ class Window(QMainWindow):
         self.welcome.show_model(model)
         self._saving.start()
 
+    def unless_reviewing(self, change_model: Callable[[], object], news: str, choice: str) -> None:
+        """A long job can end in the middle of a review with another model. Its own is then only offered."""
+        if self.pages.currentWidget() is self.review and self.review.open_model():
+            self.notice.offer(news, choice, change_model)
+        else:
+            change_model()
+
     def review_slides(self, sources: Sequence[Source]) -> None:
         self.review.add(sources)
         self.show_review()
@@ -201,11 +208,7 @@ class Window(QMainWindow):
         self.setWindowTitle(f"{subject.source.name} – Slidelight" if subject else "Slidelight")
 
     def _offer_trained(self, path: Path) -> None:
-        """A training can end hours later, in the middle of a review with another model."""
-        if self.pages.currentWidget() is self.review and self.review.open_model():
-            self.notice.offer(f"{path.stem} is trained.", "Review with it", partial(self.open_model, path))
-        else:
-            self.open_model(path)
+        self.unless_reviewing(partial(self.open_model, path), f"{path.stem} is trained.", "Review with it")
 
     def _follow_renaming(self, old: Path, new: Path) -> None:
         if (model := self.review.open_model()) and model.path == old:

@@ -51,13 +51,6 @@ def drag(origin, target):
         assert event.isAccepted()
 
 
-def trigger(menu, text):
-    menu.aboutToShow.emit()
-    (found,) = [action for action in menu.actions() if action.text().startswith(text)]
-    assert found.isEnabled()
-    found.trigger()
-
-
 def when_asked(answer):
     """Call `answer` with the next dialog that blocks. It is closed afterwards, so a failure cannot hang the test."""
 

@@ -75,7 +75,9 @@ def press(*keys):
 
 def choose(menu, text):
     menu.aboutToShow.emit()
-    next(command for command in menu.actions() if command.text().startswith(text)).trigger()
+    command = next(command for command in menu.actions() if command.text().startswith(text))
+    assert command.isEnabled()
+    command.trigger()
 
 
 def menu_of(window, title):

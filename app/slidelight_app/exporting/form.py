@@ -4,12 +4,12 @@ from dataclasses import replace
 from enum import Enum
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QSpinBox, QWidget
 
 from slidelight.exports.formats import FORMATS, Format
 from slidelight.exports.options import DEFAULT_SIZE_PX, MAX_SIZE_PX, ExportOptions, Layout, Shapes
 from slidelight.results.overlay import Overlay
-from slidelight_app.fields import Choice
+from slidelight_app.fields import Choice, form
 from slidelight_app.review.shown import ShownSlide
 from slidelight_app.settings import settings
 from slidelight_app.widgets import GAP, label
@@ -66,12 +66,18 @@ class ExportForm(QWidget):
         self.anonymous.setToolTip("Reviewers' names and comments are left out too.")
         self.anonymous.toggled.connect(lambda on: settings().setValue(ANONYMOUS, on))
         self.purpose = label(role="muted", wrap=True)
-        self._rows = QFormLayout(self, verticalSpacing=GAP, horizontalSpacing=GAP)
-        self._rows.setContentsMargins(0, 0, 0, 0)
-        rows: dict[QWidget, str] = {self.scope: "&Slides", self.kind: "&Format", self.purpose: "", self.area: "&Area"}
-        rows |= {self.arrangement: "&Layout", self.shapes: "&Outlines", self.sizing: "Si&ze", self.pixels: ""}
-        for widget, title in (rows | {self.scale: "", self.caption: "", self.anonymous: ""}).items():
-            self._rows.addRow(title, widget)
+        self._rows = form(
+            ("&Slides", self.scope),
+            ("&Format", self.kind),
+            (None, self.purpose),
+            ("&Area", self.area),
+            ("&Layout", self.arrangement),
+            ("&Outlines", self.shapes),
+            ("Si&ze", self.sizing),
+            *((None, field) for field in (self.pixels, self.scale, self.caption, self.anonymous)),
+        )
+        self._rows.setSpacing(GAP)
+        self.setLayout(self._rows)
         self.pixels.setAccessibleName(Sizing.PIXELS.value)
         self.scale.setAccessibleName(Sizing.SCALE.value)
         for choice in (self.scope, self.kind, self.area, self.arrangement, self.shapes, self.sizing):

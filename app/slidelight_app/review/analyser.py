@@ -20,7 +20,8 @@ from slidelight_app.review.desk import Desk
 from slidelight_app.review.entries import Entry
 from slidelight_app.review.shown import OpenModel
 from slidelight_app.review.subject import Subject
-from slidelight_app.review.worklist import Worklist, cause_of
+from slidelight_app.review.wording import cause_of
+from slidelight_app.review.worklist import Worklist
 
 TIMED_SLIDES = 20
 DWELL_MS = 1500

@@ -124,7 +124,7 @@ class Commands(QObject):
         menu.addSeparator()
         self._add(menu, "Select the next outline", self._next_outline, "Shift+V", needs=lambda: sketch.marks)
         self._add(menu, "Name the outline", self._name_outline, "F2", needs=lambda: sketch.selection)
-        for role, key in ((Use.ONLY, "I"), (Use.EXCLUDE, "X"), (Use.NOTE, ())):
+        for role, key in ((Use.ONLY, "I"), (Use.EXCLUDE, "X"), (Use.NOTE, "Shift+X")):
             set_use = partial(page.sidebar.outlines.set_use, role)
             self._add(menu, USE_NAMES[role], set_use, key, needs=lambda: sketch.selection and sketch.selection.has_area)
         self._add(

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QFormLayout, QSlider, QWidget
+from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
 
 from slidelight.results.heatmap import Layer
 from slidelight.results.overlay import Overlay, Style
 from slidelight.workflows.viewing import Look
-from slidelight_app.fields import Choice
-from slidelight_app.widgets import GAP, MARGIN, button, frame, label, row, slider
+from slidelight_app.fields import Choice, form
+from slidelight_app.widgets import MARGIN, button, column, frame, label, row, slider
 
 LAYERS = {
     Layer.PROBABILITY: "Tile probability",
@@ -41,19 +41,19 @@ class OverlayPanel(QWidget):
         self.managed = QCheckBox("Use the scanner’s colour profile")
         self.managed.setChecked(True)
         self.managed.toggled.connect(self.look_changed)
-        self._form = form = QFormLayout(self)
-        form.setContentsMargins(MARGIN, MARGIN, MARGIN, MARGIN)
-        form.setSpacing(GAP)
-        form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        for box in (self.layer, self.class_name, self.drawing):
-            form.addRow(box.accessibleName(), box)
+        boxes = self.layer, self.class_name, self.drawing
+        for box in boxes:
             box.currentIndexChanged.connect(self.overlay_changed)
-        self._add_sliders(self.opacity, self.threshold)
-        form.addRow(self.fades)
-        form.addRow(frame(None, "rule"))
-        self._add_sliders(self.brightness, self.gamma)
-        form.addRow(self.managed)
-        form.addRow(row(button("Reset", self._reset, tip="Return all of these to their defaults"), None))
+        reset = button("Reset", self._reset, tip="Return all of these to their defaults")
+        rows = form(
+            *((box.accessibleName(), box) for box in boxes),
+            *map(_with_percent, (self.opacity, self.threshold)),
+            ("", self.fades),
+            ("", frame(None, "rule")),
+            *map(_with_percent, (self.brightness, self.gamma)),
+            ("", self.managed),
+        )
+        self.setLayout(column(rows, row(reset, None), None, margin=MARGIN))
 
     @property
     def overlay(self) -> Overlay:
@@ -89,9 +89,9 @@ class OverlayPanel(QWidget):
         self.fades.setChecked(True)
         self.managed.setChecked(True)
 
-    def _add_sliders(self, *sliders: QSlider) -> None:
-        for control in sliders:
-            value = label(f"{control.value()}%", "muted")
-            value.setMinimumWidth(self.fontMetrics().horizontalAdvance("100%") + 2)
-            control.valueChanged.connect(lambda number, value=value: value.setText(f"{number}%"))
-            self._form.addRow(control.accessibleName(), row(control, value))
+
+def _with_percent(control: QSlider) -> tuple[str, QWidget]:
+    value = label(f"{control.value()}%", "muted")
+    value.setMinimumWidth(value.fontMetrics().horizontalAdvance("100%") + 2)
+    control.valueChanged.connect(lambda number: value.setText(f"{number}%"))
+    return control.accessibleName(), frame(row(control, value))

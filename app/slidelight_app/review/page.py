@@ -95,8 +95,9 @@ class ReviewPage(QSplitter):
         self.open_entry(first)
 
     def remove(self, entries: Sequence[Entry]) -> None:
-        following = next((entry for entry in self.worklist.onwards() if entry not in entries), None)
-        if self.worklist.current in entries:
+        leaving = set(entries)
+        following = next((entry for entry in self.worklist.onwards() if entry not in leaving), None)
+        if self.worklist.current in leaving:
             self.open_entry(following)
         self.worklist.remove(entries)
 

@@ -6,8 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QSplitter
 
 from slidelight_app.review.subject import Subject
-from slidelight_app.review.wording import HIDDEN
-from slidelight_app.review.worklist import cause_of
+from slidelight_app.review.wording import HIDDEN, cause_of
 from slidelight_app.viewer.camera import Camera
 from slidelight_app.viewer.canvas import Canvas
 from slidelight_app.viewer.navigation import Navigation

@@ -8,7 +8,7 @@ from slidelight.errors import ScaleError
 from slidelight.results.result import Result, Status, percent
 from slidelight_app.parts import ElidedLabel
 from slidelight_app.review.subject import Subject
-from slidelight_app.review.worklist import cause_of
+from slidelight_app.review.wording import cause_of
 from slidelight_app.theme import colour
 from slidelight_app.widgets import MARGIN, button, column, label, plain_tip
 

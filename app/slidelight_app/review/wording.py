@@ -1,7 +1,9 @@
-"""Predictions and reviews in a few words, each with the colour role to show it in."""
+"""Predictions, reviews and failures in a few words, with the colour role to show them in."""
 
 from collections.abc import Sequence
 
+from slidelight.bags.sources import Source
+from slidelight.errors import FileError, SlidelightError
 from slidelight.results.result import Status, percent
 from slidelight.reviews.cases import case_summary
 from slidelight.reviews.review import Decision, Review
@@ -38,3 +40,10 @@ def case_text(slides: Sequence[ListedSlide]) -> tuple[str, str]:
     labels = [slide.review.label for slide in slides if slide.review and slide.review.label is not None]
     signed = f"{len(labels)} of {len(slides)} signed off" + (f": {', '.join(sorted(set(labels)))}" if labels else "")
     return HIDDEN if blinded else case_summary([slide.verdict for slide in slides]), signed
+
+
+def cause_of(error: SlidelightError, source: Source) -> str:
+    """Return an error's message without the slide's path, for a place that already names the slide."""
+    if isinstance(error, FileError) and error.path == source.path:
+        return error.cause[:1].upper() + error.cause[1:]
+    return str(error)

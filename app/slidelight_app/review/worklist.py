@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QAbstractListModel, Qt, QTimer, Signal
 
 from slidelight.bags.sources import Source
-from slidelight.errors import FileError, SlidelightError, UsageError
+from slidelight.errors import SlidelightError, UsageError
 from slidelight.workflows.reviewing import Listing, list_step
 from slidelight_app.jobs.job import on_slide
 from slidelight_app.jobs.queue import Jobs, Lane
@@ -16,7 +16,7 @@ from slidelight_app.parts import Index
 from slidelight_app.review.desk import Desk
 from slidelight_app.review.entries import Arrangement, Case, Entry, Line
 from slidelight_app.review.shown import ListedSlide, OpenModel
-from slidelight_app.review.wording import case_text, prediction_text, review_text
+from slidelight_app.review.wording import case_text, cause_of, prediction_text, review_text
 from slidelight_app.widgets import plain_tip
 
 REARRANGE_MS = 400
@@ -192,10 +192,3 @@ class Worklist(QAbstractListModel):
         job = self._jobs.submit("", work, Lane.BROWSING, report_failure=False)
         job.succeeded.connect(take)
         job.failed.connect(take)
-
-
-def cause_of(error: SlidelightError, source: Source) -> str:
-    """Return an error's message without the slide's path, for a place that already names the slide."""
-    if isinstance(error, FileError) and error.path == source.path:
-        return error.cause[:1].upper() + error.cause[1:]
-    return str(error)

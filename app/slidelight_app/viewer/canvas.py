@@ -146,7 +146,7 @@ class Canvas(QWidget):
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(QRectF(self.rect()).adjusted(40, 0, -40, 0), flags, self.message)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for line, text in enumerate(filter(None, (self.caption, info and self.hint))):
+            for line, text in enumerate(filter(None, (self.caption, self.hint if info else ""))):
                 hud.paint_notice(painter, self.camera, line, text)
 
     def _paint_slide(self, painter: QPainter, info: SlideInfo) -> None:

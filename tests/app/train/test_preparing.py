@@ -4,8 +4,8 @@ from PySide6.QtWidgets import QApplication
 
 from support.cohorts import feature_cohort, labels_of
 from support.slides import section, write_svs
-from support.training_window import click_on, drag, names, pick, push, trigger, when_asked, words
-from support.window import PLAIN, drop, wait
+from support.training_window import click_on, drag, names, pick, push, when_asked, words
+from support.window import PLAIN, choose, drop, wait
 
 
 def test_dragging_changes_labels_and_the_check_but_never_files(window, view, checked, tmp_path):
@@ -26,7 +26,7 @@ def test_dragging_changes_labels_and_the_check_but_never_files(window, view, che
     push(page, "Undo")
     click_on(cards["normal"].gallery, "normal_1")
     drag(cards["normal"].gallery, cards[None].gallery)
-    trigger(cards["<b>low"].menu, "Merge into high")
+    choose(cards["<b>low"].menu, "Merge into high")
     pick(page.negative, "None")
     cohort = page.order().cohort
     assert (cohort.classes, cohort.negative, len(cohort.members)) == (("high", "normal"), None, 11)

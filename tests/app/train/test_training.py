@@ -10,8 +10,8 @@ from slidelight_app.train.comparison import ComparisonPage
 from slidelight_app.train.evaluation_page import EvaluationPage
 from support.cohorts import feature_cohort, feature_model, write_features
 from support.export_window import type_path
-from support.training_window import click_on, names, push, trigger, when_asked, words
-from support.window import LEFT, drop, wait
+from support.training_window import click_on, names, push, when_asked, words
+from support.window import LEFT, choose, drop, wait
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +79,7 @@ def test_a_model_is_tested_recalibrated_and_set_for_a_sensitivity(qtbot, window,
         drop(window, folder)
         page = checked(view.trial)
         assert ("The model has no class cancer" in words(page), page.start_button.isEnabled()) == (True, False)
-        trigger(page.board.cards["cancer"].menu, "Merge into tumor")
+        choose(page.board.cards["cancer"].menu, "Merge into tumor")
         assert "trained on them or on their patients: old" in words(page)
         push(page, verb)
 
