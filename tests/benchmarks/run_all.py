@@ -20,6 +20,7 @@ def main():
             ["commands.py"],
             ["viewer.py", large],
             ["viewer.py", large, "--while-embedding", usual],
+            ["cached_result.py", large],
             ["exports.py", large, "--full"],
             ["training.py"],
             ["cohorts.py"],
