@@ -8,7 +8,6 @@ import platform
 import shutil
 import subprocess
 import sys
-import tarfile
 from importlib.metadata import version
 from pathlib import Path
 
@@ -25,8 +24,8 @@ SINGLE_FILE_BYTES = 3e9
 
 
 def linux_archive(name: str) -> None:
-    with tarfile.open(DIST / f"{name}.tar.gz", "w:gz", compresslevel=6) as archive:
-        archive.add(FOLDER, FOLDER.name, filter=lambda member: member.replace(uid=0, gid=0, uname="", gname=""))
+    command = ["tar", "--create", "--gzip", "--owner=0", "--group=0", f"--file={name}.tar.gz", FOLDER.name]
+    subprocess.run(command, cwd=DIST, check=True)
 
 
 def windows_installer(name: str) -> None:

@@ -66,9 +66,9 @@ analysis.datas += [
     (f"slidelight_assets/weights/{file_name(encoder.id, encoder.download)}", str(weights_file(encoder).resolve()), "DATA"),
 ]
 
-icon = {"win32": WORK / "slidelight.ico", "darwin": WORK / "slidelight.icns"}.get(sys.platform)
+icon = {"win32": f"{WORK}/slidelight.ico", "darwin": f"{WORK}/slidelight.icns"}.get(sys.platform)
 if icon:
-    write_icon(icon)
+    write_icon(Path(icon))
 modules = PYZ(analysis.pure)
 
 
@@ -87,7 +87,7 @@ if sys.platform == "darwin":
     BUNDLE(
         folder,
         name="Slidelight.app",
-        icon=str(icon),
+        icon=icon,
         bundle_identifier=IDENTIFIER,
         version=version("slidelight"),
         info_plist={"CFBundleDocumentTypes": document_types(), "LSMinimumSystemVersion": oldest},

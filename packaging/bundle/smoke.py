@@ -38,7 +38,7 @@ class Installation:
 
     def text(self, *arguments: object) -> str:
         print("slidelight", *(Path(str(word)).name for word in arguments), flush=True)
-        command = [self.program, *map(str, arguments)]
+        command = [str(self.program), *map(str, arguments)]
         done = subprocess.run(
             command, cwd=self.home, env=self.environment, capture_output=True, timeout=TIMEOUT_S, check=False
         )
