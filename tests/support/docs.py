@@ -13,10 +13,10 @@ def python_examples():
     return [code for page in PAGES for code in re.findall(r"(?s)```python\n(.*?)```", page.read_text("utf-8"))]
 
 
-def command_examples(page):
+def command_examples(page, starts=("slidelight", "torchrun .* -m slidelight_app")):
     """Return the arguments of each `slidelight` line that stands in a block of code."""
     text = page.read_text("utf-8").replace("\\\n", " ")
     code = "\n".join([*re.findall(r"(?s)```(?:bash|sh)\n(.*?)```", text), *re.findall(r"(?m)^ {4}.*", text)])
     code = Template(code).safe_substitute(dict(re.findall(r'(?m)^\s*(\w+)="([^"$]*)"$', code)))
-    lines = re.findall(r"(?m)^\s*(?:\S*slidelight|torchrun .* -m slidelight_app) +(.*)", code)
+    lines = re.findall(rf"(?m)^\s*(?:\S*/)?(?:{'|'.join(starts)}) +(.*)", code)
     return [shlex.split(line, comments=True) for line in lines]
