@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QFormLayout, QSpinBox, QWidget
 
+from slidelight.tiling.spec import TileSpec
 from slidelight_app.widgets import plain_tip
 
 FIELD_HEIGHT = 28
@@ -42,6 +43,26 @@ class Choice(QComboBox, Generic[T]):
                 self.addItem(title)
                 self.setItemData(index, plain_tip(title), Qt.ItemDataRole.ToolTipRole)
             self.choose(before)
+
+
+class TileFields:
+    """The scale and the side of a tile. `rows` gives each field with its name and its tip."""
+
+    def __init__(self) -> None:
+        self.mpp, self.side = real(0.1, 64, 3, 0.25, " µm per pixel"), whole(32, 1024, " px", step=32)
+        self.rows: list[tuple[str, QWidget, str]] = [
+            ("Tile scale", self.mpp, "0.5 is about 20×."),
+            ("Tile side", self.side, ""),
+        ]
+        self.choose(TileSpec())
+
+    @property
+    def spec(self) -> TileSpec:
+        return TileSpec(self.mpp.value(), self.side.value())
+
+    def choose(self, spec: TileSpec) -> None:
+        self.mpp.setValue(spec.mpp)
+        self.side.setValue(spec.side_px)
 
 
 def form(*rows: tuple[str | None, QWidget]) -> QFormLayout:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QLayout, QLineEdit, QSpinBox, QWidget
+from PySide6.QtWidgets import QDialog, QLayout, QLineEdit, QWidget
 
 from slidelight.bags.recipe import Recipe
 from slidelight.encoders.encoder import Encoder
@@ -19,7 +19,7 @@ from slidelight.workflows import importing
 from slidelight.workflows.encoders import Offer, resolve_encoder
 from slidelight.workflows.library import free_path
 from slidelight_app.encoders.choice import EncoderChoice
-from slidelight_app.fields import Choice, form
+from slidelight_app.fields import Choice, TileFields, form
 from slidelight_app.jobs.job import Work
 from slidelight_app.jobs.queue import Jobs
 from slidelight_app.widgets import MARGIN, button, column, label, row
@@ -66,17 +66,14 @@ class CheckpointDialog(QDialog):
         self.negative = Choice({-1: "Any that is named normal, benign or the like", **dict(enumerate(titles))})
         self.generation = Choice(GENERATIONS)
         self.encoder = EncoderChoice(jobs, nothing="None: predict on feature files only")
-        usual = TileSpec()
-        self.mpp = QDoubleSpinBox(minimum=0.1, maximum=64, decimals=3, value=usual.mpp, suffix=" µm per pixel")
-        self.side = QSpinBox(minimum=32, maximum=1024, suffix=" px")
-        self.side.setValue(usual.side_px if info.method == "dsmil" else CLAM_TILE_PX)
+        self.tiles = TileFields()
+        self.tiles.choose(TileSpec() if info.method == "dsmil" else TileSpec(side_px=CLAM_TILE_PX))
         self._rows = form(
             *zip(titles, self.names, strict=True),
             ("Negative class", self.negative),
             ("Trained with", self.generation),
             ("Encoder", self.encoder),
-            ("Tile scale", self.mpp),
-            ("Tile side", self.side),
+            *((name, field) for name, field, _ in self.tiles.rows),
         )
         self._rows.setRowVisible(self.negative, not one_output)
         self._rows.setRowVisible(self.generation, info.ambiguous)
@@ -113,12 +110,12 @@ class CheckpointDialog(QDialog):
         self.encoder.choose(encoder.id)
 
     def _show_tiles(self) -> None:
-        for field in (self.mpp, self.side):
+        for _, field, _ in self.tiles.rows:
             field.setEnabled(bool(self.encoder.encoder_id()))
 
     def _start(self) -> None:
         path, classes = self._path, [field.text() for field in self.names]
-        encoder, tiles = self.encoder.encoder_id(), TileSpec(self.mpp.value(), self.side.value())
+        encoder, tiles = self.encoder.encoder_id(), self.tiles.spec
         negative = classes[self.negative.value] if self.negative.value >= 0 else None
         generation = self.generation.value
 

@@ -78,7 +78,7 @@ class SetUpPage(CohortPage):
     def order(self) -> Order:
         form = self.settings
         name = self.name.text().strip() or self.name.placeholderText()
-        chosen = form.encoder.encoder_id(), form.tiles(), form.settings(), form.seed.value()
+        chosen = form.encoder.encoder_id(), form.tiles.spec, form.settings(), form.seed.value()
         return Order(name, self.cohort(), *chosen, form.tensorboard.isChecked())
 
     def stop_estimating(self) -> None:
@@ -108,7 +108,7 @@ class SetUpPage(CohortPage):
             self.preparation.edit(replace(self.preparation.draft, negative=self.negative.value))
 
     def _choose_recipe(self) -> None:
-        encoder, tiles = self.settings.encoder.encoder_id(), self.settings.tiles()
+        encoder, tiles = self.settings.encoder.encoder_id(), self.settings.tiles.spec
         job = self._jobs.submit("", lambda *_: provisional_recipe(encoder, tiles), Lane.BROWSING)
         job.succeeded.connect(self.preparation.use_recipe)
 

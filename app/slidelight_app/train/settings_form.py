@@ -5,13 +5,11 @@ from dataclasses import replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from slidelight.encoders.encoder import Encoder
 from slidelight.mil.methods import METHODS
-from slidelight.tiling.spec import TileSpec
 from slidelight.training.settings import PRESETS, Settings
 from slidelight.workflows.library import curves_folder
 from slidelight_app.encoders.choice import EncoderChoice
-from slidelight_app.fields import Choice, form, real, whole
+from slidelight_app.fields import Choice, TileFields, form, real, whole
 from slidelight_app.jobs.queue import Jobs
 from slidelight_app.widgets import plain_tip
 
@@ -25,10 +23,7 @@ class SettingsForm(QWidget):
 
     def __init__(self, jobs: Jobs) -> None:
         super().__init__()
-        self.encoder = EncoderChoice(jobs)
-        self.mpp, self.side = real(0.1, 64, 2, 0.25, " µm per pixel"), whole(32, 1024, " px", step=32)
-        self.mpp.setValue(TileSpec().mpp)
-        self.side.setValue(TileSpec().side_px)
+        self.encoder, self.tiles = EncoderChoice(jobs), TileFields()
         self.preset = Choice({name: preset.title for name, preset in PRESETS.items()})
         self.preset.choose("default")
         self.preset.activated.connect(self._show_preset)
@@ -48,8 +43,7 @@ class SettingsForm(QWidget):
         )
         rows = [
             ("Encoder", self.encoder, "The network that turns each tile into numbers."),
-            ("Tile scale", self.mpp, "0.5 is about 20×."),
-            ("Tile side", self.side, ""),
+            *self.tiles.rows,
             ("Settings from", self.preset, "Slidelight's own settings, or a paper's."),
             ("Method", self.method, "How a slide's tiles are combined into one prediction."),
             ("Second scale", self.context, "Coarser tiles that give each tile its surroundings."),
@@ -68,14 +62,11 @@ class SettingsForm(QWidget):
             field.setToolTip(plain_tip(tip))
         self.setLayout(form(*((name, field) for name, field, _ in rows)))
         self.encoder.changed.connect(self._show_own_tiles)
-        for signal in (self.encoder.changed, self.mpp.valueChanged, self.side.valueChanged):
+        for signal in (self.encoder.changed, self.tiles.mpp.valueChanged, self.tiles.side.valueChanged):
             signal.connect(self.recipe_changed)
         for field in (self.folds, self.epochs, self.context):
             field.valueChanged.connect(self.changed)
         self._show_preset()
-
-    def tiles(self) -> TileSpec:
-        return TileSpec(self.mpp.value(), self.side.value())
 
     def settings(self) -> Settings:
         return replace(
@@ -94,10 +85,8 @@ class SettingsForm(QWidget):
 
     def _show_own_tiles(self) -> None:
         """An encoder that was pretrained here knows its tiles."""
-        entry = self.encoder.offers.by_id[self.encoder.encoder_id()].entry
-        if isinstance(entry, Encoder) and entry.tiles:
-            self.mpp.setValue(entry.tiles.mpp)
-            self.side.setValue(entry.tiles.side_px)
+        if own := self.encoder.offers.by_id[self.encoder.encoder_id()].tiles:
+            self.tiles.choose(own)
 
     def _show_preset(self) -> None:
         settings = PRESETS[self.preset.value].settings

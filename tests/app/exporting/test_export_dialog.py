@@ -125,7 +125,7 @@ def test_a_dropped_checkpoint_becomes_the_model_once_its_answers_fit(qtbot, wind
     qtbot.mouseClick(dialog.import_button, LEFT)
     wait(qtbot, lambda: "takes 512 features" in dialog.problem.text() and dialog.import_button.isEnabled())
     pick(qtbot, dialog.encoder.box, "ResNet-18")
-    dialog.mpp.setValue(1)
+    dialog.tiles.mpp.setValue(1)
     qtbot.mouseClick(dialog.import_button, LEFT)
     wait(qtbot, window.review.open_model)
     card = window.review.open_model().model.card
