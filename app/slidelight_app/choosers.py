@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSettings, Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from slidelight.home import data_folder
 from slidelight_app.settings import settings
 
 OPENED, SAVED = "open/folder", "export/folder"
@@ -43,6 +44,12 @@ def start_beside(path: Path) -> None:
     settings().setValue(OPENED, str(path.parent))
 
 
+def forget_folders() -> None:
+    for memory in (OPENED, SAVED):
+        settings().remove(memory)
+    QSettings(str(data_folder("settings") / "QtProject.conf"), QSettings.Format.IniFormat).clear()
+
+
 def _filter(kind: str, suffixes: Sequence[str]) -> str:
     return f"{kind} ({' '.join(f'*{suffix}' for suffix in suffixes)});;All files (*)"
 
@@ -64,6 +71,8 @@ def _dialog(
         settings().setValue(memory, str(paths[0] if memory == SAVED and paths[0].is_dir() else paths[0].parent))
         then(paths)
 
+    # On Linux, Qt would list the folders visited, whose names may be patients', in a file that anyone can read.
+    QSettings.setPath(QSettings.Format.NativeFormat, QSettings.Scope.UserScope, str(data_folder("settings")))
     dialog = QFileDialog(parent, title, str(settings().value(memory, str(Path.home()))), kinds)
     dialog.setFileMode(mode)
     dialog.setOption(QFileDialog.Option.ShowDirsOnly, mode == QFileDialog.FileMode.Directory)

@@ -48,7 +48,7 @@ def model_menu(window: "Window") -> QMenu:
         menu.clear()
         _add(menu, "Open a model…", window.opener.choose_model)
         if model is not None:
-            _add(menu, "How well does this model do?", lambda: window.show_training().add_model(model.path))
+            _add(menu, "How well does this model do?", partial(window.show_figures, model))
         _add_recent(menu, window, [path for path in Recent.MODELS.paths() if model is None or path != model.path])
 
     menu = QMenu(window)
@@ -95,6 +95,7 @@ def _fill_recent(menu: QMenu, window: "Window") -> None:
     def forget() -> None:
         for recent in Recent:
             recent.forget()
+        choosers.forget_folders()
         window.welcome.show_recent()
 
     menu.clear()

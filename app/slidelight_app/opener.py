@@ -1,16 +1,18 @@
 """Take what is dropped on the window, or chosen in a file dialog, to the place that it belongs."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from slidelight.bags.sources import FEATURE_SUFFIXES, find_sources
+from slidelight.cohorts.problems import listed
 from slidelight.errors import FileError
 from slidelight.home import cache_folder
 from slidelight.progress import Progress
 from slidelight.running.runner import Runner
-from slidelight.slides.formats import SLIDE_SUFFIXES, has_suffix
+from slidelight.slides.formats import SLIDE_SUFFIXES, has_suffix, slide_name, visible_entries
 from slidelight.workflows.surveying import WEIGHT_SUFFIXES, FileKind, Survey, file_kinds_step, survey_step
 from slidelight_app import choosers
 from slidelight_app.jobs.job import Job
@@ -33,25 +35,31 @@ class Opener:
 
     def open(self, paths: Sequence[Path]) -> None:
         """Open any mixture of slides, folders, a model, a label table and outlines."""
-        paths = [path.absolute() for path in paths]
+        paths = list(dict.fromkeys(path.absolute() for path in paths))
         folders = [path for path in paths if path.is_dir()]
-        files = [path for path in dict.fromkeys(paths) if path not in folders]
+        files = [path for path in paths if path not in folders]
         self._window.notice.dismiss()
         for path in paths[:1]:
             choosers.start_beside(path)
         obvious = {file: kind for file in files if (kind := _obvious_kind(file))}
-        Recent.INPUTS.remember([path for path in paths if obvious.get(path) != FileKind.MODEL])
+        route = partial(self._route, folders, self._slide_on_screen)
         if len(obvious) == len(files):  # The usual case, which need wait for nothing.
-            self._route(folders, obvious)
+            route(obvious)
         else:
             job = self._jobs.submit(
                 "", lambda runner, report: runner.call(file_kinds_step, report, files), Lane.BROWSING
             )
-            job.succeeded.connect(partial(self._route, folders))
+            job.succeeded.connect(route)
 
-    def _route(self, folders: Sequence[Path], kinds: Mapping[Path, FileKind]) -> None:
+    @property
+    def _slide_on_screen(self) -> Path | None:
+        return self._page.subject.source.path if self._page.subject else None
+
+    def _route(self, folders: Sequence[Path], was_open: Path | None, kinds: Mapping[Path, FileKind]) -> None:
         window = self._window
         files = {kind: [file for file in kinds if kinds[file] == kind] for kind in FileKind}
+        slides, tables = files[FileKind.INPUT], files[FileKind.LABELS]
+        Recent.INPUTS.remember([*folders, *slides, *tables])
         for model in files[FileKind.MODEL][-1:]:
             window.open_model(model)
             if window.is_on_training:
@@ -60,17 +68,15 @@ class Opener:
             from slidelight_app.exporting.checkpoints import import_checkpoint
 
             import_checkpoint(window, files[FileKind.WEIGHTS], self._jobs, window.open_model)
-        self._open_slides(files[FileKind.INPUT])
+        self._open_slides(slides)
         if folders and window.is_on_encoders:
             window.show_encoders().open_folder(folders[0])
-        elif files[FileKind.LABELS] or window.is_on_training:
-            for path in (*folders, *files[FileKind.LABELS]):
-                window.train_on(path)
+        elif tables or window.is_on_training:
+            self._open_cohort(folders, tables)
         elif folders:
             job = self._jobs.submit("Looking for slides", partial(_survey, folders))
-            job.succeeded.connect(lambda found: self._open_folder(folders[0], *found))
-        for path in files[FileKind.OUTLINES]:
-            import_outlines(self._page, path)
+            job.succeeded.connect(lambda found: self._open_folders(folders, *found))
+        self._open_outlines(files[FileKind.OUTLINES], [*slides, *folders] or [was_open])
 
     def load_model(self, path: Path, then: Callable[[OpenModel], object]) -> None:
         def work(_: Runner, __: Progress) -> OpenModel:
@@ -149,9 +155,35 @@ class Opener:
         if sources:
             self._window.review_slides(sources)
 
-    def _open_folder(self, folder: Path, survey: Survey, table: Path | None) -> None:
-        window = self._window
-        review, train = partial(window.review_slides, survey.sources), partial(window.train_on, folder)
+    def _open_outlines(self, files: Sequence[Path], meant_for: Sequence[Path | None]) -> None:
+        """Outlines are stored with the open slide, so it takes only those that can be for no other."""
+        slide = self._slide_on_screen
+
+        def is_its_own(file: Path) -> bool:
+            return [path for path in meant_for if path and file.stem in (path.name, slide_name(path))] == [slide]
+
+        own = [file for file in files if set(meant_for) == {slide} or is_its_own(file)]
+        for file in own:
+            import_outlines(self._page, file)
+        if others := [file.name for file in files if file not in own]:
+            self._window.notice.tell(f"Not added: {listed(others)}. Open each slide, and then drop its outlines on it.")
+
+    def _open_cohort(self, folders: Sequence[Path], tables: Sequence[Path]) -> None:
+        window, folder = self._window, _whole_of(folders)
+        if folders and folder is None:
+            window.notice.tell("A cohort is one folder. Put these folders in a folder of their own, and drop that.")
+        else:
+            take = window.show_training().open_cohort if window.is_on_training else window.train_on
+            for path in filter(None, (folder, *tables)):
+                take(path)
+
+    def _open_folders(self, folders: Sequence[Path], survey: Survey, table: Path | None) -> None:
+        window, folder = self._window, _whole_of(folders)
+        review = partial(window.review_slides, survey.sources)
+        if folder is None:
+            review()
+            return
+        train = partial(window.train_on, folder)
         if survey.looks_like_cohort:
             train()
             window.notice.offer(
@@ -161,7 +193,7 @@ class Opener:
             review()
             if table is not None:
                 window.notice.offer(f"Does {table.name} hold these slides’ labels?", "Train a model on them", train)
-            elif survey.could_be_cohort:
+            elif survey.could_be_cohort or len(folders) > 1:
                 window.notice.offer(f"Are the subfolders of {folder.name} classes?", "Train a model on them", train)
 
 
@@ -173,6 +205,16 @@ def is_model(path: Path) -> bool:
 
 def _obvious_kind(file: Path) -> FileKind | None:
     return FileKind.INPUT if has_suffix(file, SLIDE_SUFFIXES) else FileKind.MODEL if is_model(file) else None
+
+
+def _whole_of(folders: Sequence[Path]) -> Path | None:
+    """Return the one folder, or the folder whose subfolders these are, if it has no others."""
+    if len(folders) > 1:
+        with suppress(OSError):
+            if set(filter(Path.is_dir, visible_entries(folders[0].parent))) == set(folders):
+                return folders[0].parent
+        return None
+    return folders[0] if folders else None
 
 
 def _survey(folders: Sequence[Path], runner: Runner, progress: Progress) -> tuple[Survey, Path | None]:

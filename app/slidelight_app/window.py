@@ -7,12 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import (
-    QMainWindow,
-    QMessageBox,
-    QStackedWidget,
-    QWidget,
-)
+from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget, QWidget
 
 from slidelight.bags.sources import Source
 from slidelight.progress import Progress
@@ -114,6 +109,18 @@ class Window(QMainWindow):
         self.welcome.show_model(model)
         self._saving.start()
 
+    def show_figures(self, model: OpenModel) -> None:
+        """They are read from the model's file, which a later training may have written over."""
+
+        def show(stored: OpenModel) -> None:
+            if stored.model.identity == model.model.identity:
+                self.show_training().add_model(model.path)
+            else:
+                news = f"{model.path.name} was replaced after it was opened. The predictions are the earlier model's."
+                self.notice.offer(news, "Use the new one", partial(self.use_model, stored))
+
+        self.opener.load_model(model.path, show)
+
     def unless_reviewing(self, change_model: Callable[[], object], news: str, choice: str) -> None:
         """A long job can end in the middle of a review with another model. Its own is then only offered."""
         if self.pages.currentWidget() is self.review and self.review.open_model():
@@ -126,7 +133,7 @@ class Window(QMainWindow):
         self.show_review()
 
     def train_on(self, path: Path) -> None:
-        self.show_training().open_cohort(path)
+        self.show_training().train_on(path)
 
     def show_review(self) -> None:
         self._show_page(self.review if self.review.worklist.entries else self.welcome, self.review_tab)
@@ -169,7 +176,8 @@ class Window(QMainWindow):
         QTimer.singleShot(0, self, partial(self.opener.open, paths))  # The sender waits until this event returns.
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self._is_closed and self.jobs.is_busy(Lane.TRAINING) and not self._confirm_stopping():
+        is_busy = self.jobs.is_busy(Lane.TRAINING) or self.jobs.is_busy(Lane.QUICK)
+        if not self._is_closed and is_busy and not self._confirm_stopping():
             event.ignore()
         else:
             self.shut_down()
@@ -180,12 +188,14 @@ class Window(QMainWindow):
             self._is_closed = True
             self._saving.stop()
             self.jobs.close()
-            self.review.shut_down()
             settings().setValue("geometry", self.saveGeometry())
-            save_place(Place.of(self.review))
+            try:
+                self.review.shut_down()
+            finally:
+                save_place(Place.of(self.review))
 
     def _confirm_stopping(self) -> bool:
-        question = "A long job is still running. Stop it and quit? The slides that are finished will not be read again."
+        question = "A job is still running. Stop it and quit? The slides that are finished will not be read again."
         return QMessageBox.question(self, "Quit Slidelight", question) == QMessageBox.StandardButton.Yes
 
     def _connect(self) -> None:

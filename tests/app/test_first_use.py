@@ -106,7 +106,7 @@ def test_a_clinician_opens_a_colleagues_model_and_a_folder_with_the_buttons(qtbo
         assert window.windowTitle().startswith("S-100_A")
 
         choose(window.toolbar.model_button.menu(), "How well")
-        wait(qtbot, window.training.model_page.isVisible)
+        wait(qtbot, lambda: window.training and window.training.model_page.isVisible())
         activate(qtbot, window)
         press("D")
         assert window.review.desk.latest(window.review.subject.fingerprint) is None

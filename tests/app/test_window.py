@@ -1,6 +1,7 @@
 import gc
 import shutil
 import sys
+import threading
 import weakref
 
 import numpy as np
@@ -182,6 +183,15 @@ def test_the_storage_dialog_shows_limits_and_clears_the_cache(qtbot, window, emb
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
     dialog.clear_button.click()
     wait(qtbot, lambda: "for 0 slides" in dialog.usage.text())
+
+
+def test_quitting_asks_before_it_stops_an_export(window, monkeypatch):
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.No)
+    finish = threading.Event()
+    job = window.jobs.submit("Exporting", lambda *_: finish.wait(10))
+    assert not window.close()
+    assert not job.is_cancelling
+    finish.set()
 
 
 def test_the_dark_theme_is_dark(window):

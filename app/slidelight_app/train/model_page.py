@@ -91,5 +91,5 @@ def _sets(validation: Validation) -> Iterator[tuple[str, Figures]]:
     yield "Slides", validation.metrics.slides
     yield "Patients", validation.metrics.patients
     if validation.baseline:
-        yield "Baseline on mean features", validation.baseline.slides
+        yield "Mean-feature baseline", validation.baseline.slides
     yield from ((f"Site {site}", figures) for site, figures in validation.metrics.sites.items())

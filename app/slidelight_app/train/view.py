@@ -65,9 +65,14 @@ class TrainingView(QWidget):
 
     def open_cohort(self, path: Path) -> None:
         """Take a folder of slides or a label table: for the model that is being tested, or else for a new one."""
-        page = self.trial if self.trial is not None and self.pages.currentWidget() is self.trial else self.set_up
-        self._show(page)
-        page.open(path)
+        if self.trial is not None and self.pages.currentWidget() is self.trial:
+            self.trial.open(path)
+        else:
+            self.train_on(path)
+
+    def train_on(self, path: Path) -> None:
+        self._show(self.set_up)
+        self.set_up.open(path)
 
     def add_model(self, path: Path) -> None:
         """Show a model's figures, and keep it among the user's own."""
