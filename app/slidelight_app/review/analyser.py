@@ -76,15 +76,16 @@ class Analyser(QObject):
                 self._recall(subject)
 
     def start_over(self, subject: Subject) -> None:
-        """Analyse a slide again, since its model, scale or limiting outlines have changed."""
-        run = self._run
-        if run and (run.source.path == subject.source.path or run.model is not self._worklist.model):
+        """Analyse a slide again, since its model, scale or limiting outlines have changed. Its copies share those."""
+        run, entries, content = self._run, self._worklist.entries, subject.fingerprint
+        copies = {subject.source.path, *(path for path in entries if content and entries[path].fingerprint == content)}
+        if run and (run.source.path in copies or run.model is not self._worklist.model):
             self._give_way()
-        if entry := self._worklist.entries.get(subject.source.path):
+        for entry in filter(None, map(entries.get, copies)):
             entry.verdict, entry.error, entry.is_looked_up = None, None, True
             self._worklist.touch(entry)
         for shown in self._subjects:
-            if shown.source.path == subject.source.path:
+            if shown.source.path in copies:
                 shown.start_over()
                 self._recall(shown)
                 shown.changed.emit()

@@ -114,3 +114,18 @@ def test_an_edited_place_gives_a_usable_one_or_none(damage):
 def test_a_reviewer_s_name_typed_into_the_settings_may_hold_a_comma(qapp):
     (data_folder("settings") / "window.ini").write_text("[General]\nreviewer=Okafor, Ada\n")
     assert Desk().reviewer == "Okafor, Ada"
+
+
+def test_an_outline_that_limits_a_slide_changes_the_row_of_its_copy_too(qtbot, window, batch, small_model):
+    copy = shutil.copy(batch / "S-100_A.tiff", batch / "S-300_A.tiff")
+    drop(window, small_model, batch)
+    wait(qtbot, window.review.open_model)
+    analysed(qtbot, window)
+    shown(qtbot, window, "S-100_A")
+    press("B")
+    drag(window.review.panes.main, (300, 300), (700, 700))
+    press("X")
+    analysed(qtbot, window)
+    entries = window.review.worklist.entries
+    assert "Outlines limit" in entries[copy].verdict.notes[-1]
+    assert entries[copy].verdict == entries[batch / "S-100_A.tiff"].verdict
