@@ -36,6 +36,8 @@ class Preparation(QObject):
         self.check: Check | None = None
         """None until every slide has been opened."""
         self._drafts: list[Draft] = []
+        self._edited: Draft | None = None
+        """The user's moves from before the files were read again. They outlast a reading that fails."""
         self._survey: Survey = {}
         self.reading.failed.connect(self._fail)
 
@@ -65,28 +67,35 @@ class Preparation(QObject):
         self.label_with(Labelling(waiting or table_within(folder)))
 
     def label_with(self, labelling: Labelling) -> None:
-        self.labelling, self._drafts = labelling, []
+        self.labelling, self._drafts, self._edited = labelling, [], None
         self.read_again()
 
     def choose(self, role: str, name: str) -> None:
-        """Take this column of the table for a role, or this sheet."""
+        """Take this column of the table for a role, or this sheet. Only other labels undo the user's moves."""
         now = self.labelling
-        self.label_with(
+        chosen = (
             replace(now, sheet=name, columns={})
             if role == "sheet"
             else replace(now, columns={**now.columns, role: name})
         )
+        if role in ("sheet", "slide", "label"):
+            self.label_with(chosen)
+        else:
+            self.labelling = chosen
+            self.read_again()
 
     def read_again(self) -> None:
         """Read the folder and the table, and make the user's moves again on what is found."""
         self.reading.cancel()
-        folder, labelling, drafts = self.folder, self.labelling, self._drafts
+        if self.draft is not None:
+            self._edited = self.draft if self.can_undo else None
+        folder, labelling = self.folder, self.labelling
         self._drafts, self._survey, self.check, self.error = [], {}, None, None
 
         def read(fresh: Draft) -> None:
             for name in self._card.classes if self._card else ():
                 fresh = fresh.moved((), name)
-            self._drafts = [fresh, fresh.edited_like(drafts[-1])] if len(drafts) > 1 else [fresh]
+            self._drafts = [fresh, fresh.edited_like(self._edited)] if self._edited else [fresh]
             self._inspect(list(fresh.labels))
 
         if folder is not None:

@@ -60,6 +60,25 @@ def test_a_table_waits_for_its_folder_and_the_user_picks_its_label_column(qtbot,
     assert "are in no class" in words(checked(page))
 
 
+def test_moves_outlast_another_patient_column_and_a_table_that_is_briefly_missing(window, view, checked, tmp_path):
+    folder, page = feature_cohort(tmp_path / "bags", 8, ["case"]), view.set_up
+    rows = [f"case_{n},{'ab'[n % 2]},p{n}" for n in range(8)]
+    (table := tmp_path / "labels.csv").write_text("\n".join(["slide,label,patient", *rows]))
+    drop(window, folder, table)
+    cards = checked(page).board.cards
+    click_on(cards["a"].gallery, "case_0")
+    drag(cards["a"].gallery, cards["b"].gallery)
+    pick(page.columns.boxes["patient"], "None")
+    assert labels_of(checked(page).cohort())["case_0"] == "b"
+
+    away = table.rename(tmp_path / "away")
+    page.preparation.read_again()
+    assert checked(page).preparation.error
+    away.rename(table)
+    page.preparation.read_again()
+    assert labels_of(checked(page).cohort())["case_0"] == "b"
+
+
 def test_a_missing_scale_is_asked_for_and_an_unreadable_slide_is_shown_left_out(qtbot, window, view, checked, tmp_path):
     for number, name in enumerate(["normal"] * 3 + ["tumor"] * 3):
         write_svs(
