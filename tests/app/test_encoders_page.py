@@ -8,6 +8,7 @@ from slidelight.encoders.catalogue import DEFAULT_ENCODER
 from slidelight.encoders.own import ENCODER_SUFFIX, own_encoders
 from slidelight.home import data_folder
 from slidelight.models.file import save_model
+from slidelight.tiling.spec import TileSpec
 from slidelight.workflows.encoders import resolve_encoder
 from slidelight.workflows.library import free_path, list_models
 from slidelight_app.encoders.choice import EncoderChoice
@@ -74,7 +75,7 @@ def test_patchcamelyon_is_imported_and_offered_for_pretraining_at_its_own_scale(
     type_path(qtbot, page, tmp_path)
     qtbot.waitUntil(lambda: "5 patches" in page.outcome.text(), timeout=LONG_MS)
     assert {path.name for path in page.folder.path().iterdir()} == {"normal", "tumor"}
-    assert (page.mpp.value(), page.side.value()) == (0.972, 96)
+    assert page.tiles.spec == TileSpec(0.972, 96)
 
 
 def test_pretraining_and_fine_tuning_run_in_the_background_with_live_curves(qtbot, jobs, small_cohort, tmp_path):
@@ -84,7 +85,7 @@ def test_pretraining_and_fine_tuning_run_in_the_background_with_live_curves(qtbo
     page = view.currentWidget()
     qtbot.waitUntil(lambda: model.card.recipe.encoder in page.start.offers.by_id, timeout=LONG_MS)
     page.start.choose(model.card.recipe.encoder)
-    assert page.side.value() == 64
+    assert page.tiles.spec.side_px == 64
     page.epochs.setValue(2000)
     click(qtbot, page.start_button)
     qtbot.waitUntil(lambda: bool(page.loss.points) or page.job is None, timeout=LONG_MS)

@@ -8,6 +8,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
 from slidelight.cohorts.labelling import Labelling, read_cohort
+from slidelight.cohorts.sheets import TABLE_SUFFIXES
 from slidelight.finetuning.tuning import MAX_TILES, TunedEpoch, Tuning
 from slidelight.models.file import load_model
 from slidelight.progress import Progress
@@ -36,7 +37,7 @@ class FinetuningPage(LongJobPage):
         self.model = Choice[Path]({})
         self.model.setPlaceholderText("Train a model first")
         self.folder = PathField("Slides", "Drop a labelled folder")
-        self.labels = PathField("Label table", "Optional", (".csv", ".tsv", ".xlsx"))
+        self.labels = PathField("Label table", "Optional", TABLE_SUFFIXES)
         self.epochs, self.tiles = whole(1, 1000), whole(1, MAX_TILES, step=128)
         self.chunk, self.rate = whole(1, 1024, " tiles", step=8), real(0, 1, 6, 0.00001)
         self.rate.setSpecialValueText("A tenth of the model's")
@@ -56,7 +57,7 @@ class FinetuningPage(LongJobPage):
         key = QLabel(key_text(["Training", "Validation"]), textFormat=Qt.TextFormat.RichText)
         self.figures, self._caption = TextTable("Before and after"), label(role="muted", wrap=True)
         self._made: Path | None = None
-        self.use_button = button("Use this model", lambda: self.model_chosen.emit(self._made))
+        self.use_button = button("Review with it", lambda: self.model_chosen.emit(self._made))
         self._comparison = card(
             "Before and after", frame(column(self.figures, self._caption, row(self.use_button, None)))
         )

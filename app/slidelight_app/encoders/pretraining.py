@@ -10,13 +10,12 @@ from slidelight.bags.sources import find_sources
 from slidelight.pretraining.plan import METHODS, MIN_BATCH, MIN_TILES, Plan, Point
 from slidelight.progress import Progress
 from slidelight.running.runner import Runner
-from slidelight.tiling.spec import TileSpec
 from slidelight.workflows.pcam import PCAM_TILES, PcamCohort, import_pcam
 from slidelight.workflows.pretraining import Pretraining, pretrain
 from slidelight_app.choosers import open_folder, save_folder
 from slidelight_app.encoders.choice import EncoderChoice
 from slidelight_app.encoders.long_job import LongJobPage, PathField, working_path
-from slidelight_app.fields import Choice, real, whole
+from slidelight_app.fields import Choice, TileFields, real, whole
 from slidelight_app.jobs.queue import Jobs, Lane
 from slidelight_app.parts import card
 from slidelight_app.train.charts import LiveChart
@@ -35,12 +34,11 @@ class PretrainingPage(LongJobPage):
         self.method = Choice({name: method.title for name, method in METHODS.items()})
         self.method.choose(Plan.method)
         self.start = EncoderChoice(jobs, nothing="Scratch")
-        self.mpp, self.side = real(0.1, 64, 3, 0.25, " µm per pixel"), whole(32, 1024, " px", step=32)
+        self.tiles = TileFields()
         self.epochs, self.batch = whole(1, 10_000), whole(MIN_BATCH, 8192, " tiles", step=MIN_BATCH)
         self.epoch_tiles, self.rate = whole(MIN_TILES, 10**9, step=10_000), real(0, 1, 6, 0.0001)
         self.rate.setSpecialValueText("Automatic")
         self.epoch_tiles.setGroupSeparatorShown(True)
-        self._set_tiles(TileSpec())
         self.start.changed.connect(self._follow_start)
         self.epochs.setValue(Plan.epochs)
         self.batch.setValue(Plan.batch)
@@ -49,8 +47,7 @@ class PretrainingPage(LongJobPage):
             ("Slides", self.folder, "Slides or folders of patches. Subfolders are searched too."),
             ("Method", self.method, "From scratch, DINO and DINOv2 train a ViT-S, and the others a ResNet-18."),
             ("Start from", self.start, "Going on from a trained encoder needs far fewer tiles."),
-            ("Tile scale", self.mpp, "0.5 is about 20x. For a model with two scales, train one encoder for each."),
-            ("Tile side", self.side, ""),
+            *self.tiles.rows,
             ("Epochs", self.epochs, ""),
             ("Tiles per epoch", self.epoch_tiles, "At most this many, drawn anew each time."),
             ("Batch", self.batch, "Lower it if memory runs out."),
@@ -64,13 +61,9 @@ class PretrainingPage(LongJobPage):
         curves = card("Loss (lower is better)", self.loss), card("Spread of the features (0 is collapse)", self.spread)
         self.lay_out(ABOUT, rows, column(*curves, gap=MARGIN), (self.loss, self.spread))
 
-    def _set_tiles(self, tiles: TileSpec) -> None:
-        self.mpp.setValue(tiles.mpp)
-        self.side.setValue(tiles.side_px)
-
     def _follow_start(self) -> None:
         if (offer := self.start.offers.by_id.get(self.start.encoder_id())) and offer.tiles:
-            self._set_tiles(offer.tiles)
+            self.tiles.choose(offer.tiles)
 
     def _choose_pcam(self) -> None:
         def choose_place(files: Path) -> None:
@@ -88,7 +81,7 @@ class PretrainingPage(LongJobPage):
             self.report(f"{out} is a cohort of {cohort.patches:,} patches. Pretrain on it, or drop it on Train.", ())
             if self.job is None:
                 self.folder.set_path(out)
-                self._set_tiles(PCAM_TILES)
+                self.tiles.choose(PCAM_TILES)
 
         self._jobs.submit("Importing PatchCamelyon", work, Lane.TRAINING).succeeded.connect(imported)
 
@@ -96,7 +89,7 @@ class PretrainingPage(LongJobPage):
         if (folder := self.folder.path()) is None:
             self.tell("Choose a folder of slides first.", "warning")
             return
-        tiles = TileSpec(self.mpp.value(), self.side.value())
+        tiles = self.tiles.spec
         fixed = Plan(method=self.method.value, start=self.start.encoder_id() or None)
         plan = replace(
             fixed,
