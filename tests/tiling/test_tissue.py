@@ -85,6 +85,14 @@ def test_fat_is_tissue(tissue_in):
     assert_only_the_piece(tissue_in(with_tissue(cv2.resize(fat, (200, 200), interpolation=cv2.INTER_AREA))), found=0.85)
 
 
+def test_the_faintest_fat_shows_on_a_large_slide_as_on_a_small_one(tissue_in):
+    walls = np.zeros((1600, 1600), np.float32)
+    for row, column in np.ndindex(13, 11):
+        cv2.circle(walls, (column * 160 + row % 2 * 80, row * 139), 82, 0.5, 2)
+    fat = GLASS * np.exp(-cv2.resize(walls, (200, 200), interpolation=cv2.INTER_AREA)[..., None] * (0.1, 0.5, 0.15))
+    assert_only_the_piece(tissue_in(with_tissue(fat)), found=0.55)
+
+
 @pytest.mark.parametrize("nuclei", [(130, 160, 200), (120, 80, 45), (70, 90, 170)])
 def test_immunostains_are_tissue(nuclei, tissue_in):
     piece, rng = np.full((800, 800, 3), (222, 224, 232), np.uint8), np.random.default_rng(0)
@@ -139,6 +147,25 @@ def test_an_even_pool_inside_tissue_and_tissue_far_out_of_focus_are_tissue(tissu
     pool = cv2.circle(stained(), (100, 100), 50, (215, 110, 170), -1)
     assert_only_the_piece(tissue_in(with_tissue(pool)))
     assert_only_the_piece(tissue_in(with_tissue(cv2.GaussianBlur(stained(), (0, 0), 1.5))))
+
+
+@pytest.mark.parametrize(("dye", "blur_um"), [((0.06, 0.13, 0.06), 8), ((0.34, 0.3, 0.24), 15)], ids=["pale", "IHC"])
+def test_blurred_tissue_is_tissue_even_if_it_is_pale_or_grey(dye, blur_um, tissue_in):
+    cells = cv2.GaussianBlur(np.random.default_rng(0).normal(size=(200, 200)), (0, 0), blur_um / MPP)
+    assert_only_the_piece(tissue_in(with_tissue(GLASS * np.exp(-(1 + cells[..., None]) * dye))))
+
+
+def test_a_thin_stroke_in_a_counterstains_colour_is_not_tissue(tissue_in):
+    stroke = np.zeros((600, 800), np.float32)
+    stroke[100:160, 440:790] = 1
+    ink = np.exp(-cv2.GaussianBlur(stroke, (0, 0), 3)[..., None] * (0.55, 0.48, 0.25))
+    assert_only_the_piece(tissue_in((with_tissue(stained()) * ink).astype(np.uint8)))
+
+
+def test_a_tinted_mountant_is_not_tissue(tissue_in):
+    overview = with_tissue(stained())
+    overview[:, 400:] = GLASS * np.exp(-np.linspace(0.7, 1.2, 400)[:, None] * (0.03, 0.07, 0.04))
+    assert tissue_in(overview)[:, 430:].mean() < 0.03
 
 
 def test_brown_dust_and_wisps_of_ink_are_not_tissue_unless_the_tissue_has_their_colour(tissue_in):

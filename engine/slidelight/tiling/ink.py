@@ -3,11 +3,12 @@
 import cv2
 import numpy as np
 
-from slidelight.tiling.masks import Map, Mask, Patches, local_deviation, local_mean, morph, resized
+from slidelight.tiling.masks import Map, Mask, Patches, enlarged, local_deviation, local_mean, morph, reduced, resized
 from slidelight.tiling.overview import Overview
 
 MIN_DENSITY = 0.15
 MIN_DOT_DENSITY = 0.42
+MAX_IMMUNOSTAIN_DENSITY = 0.6
 MIN_CORE_UM = 22
 MIN_PEN_UM = 120
 MAX_PEN_UM = 2500
@@ -44,7 +45,7 @@ def _strokes_among(view: Overview, cores: Mask, vivid: Mask, grain: Map) -> Mask
     """Judge each even area as a whole, and return those that are ink, with their rims."""
     mpp, channels = view.mpp, (view.red, view.green, view.blue)
     parts, distance = Patches.around(cores)
-    coarse = np.dstack([_coarse(channel, mpp) for channel in channels])
+    coarse = np.dstack([reduced(channel, COARSE_MPP / mpp) for channel in channels])
     red, green, blue = colours = np.array([parts.mean(channel, cores) for channel in channels], np.float32)
     area = parts.area(cores)
     width = 2 * area / np.maximum(parts.area(cores & ~morph(cores, cv2.MORPH_ERODE, 3)), 1)
@@ -61,19 +62,17 @@ def _strokes_among(view: Overview, cores: Mask, vivid: Mask, grain: Map) -> Mask
     on_glass = parts.mean((view.density < 0.1) & (view.texture < 0.02), (beyond_rim > 0) & (beyond_rim < 3)) > 0.25
     opaque = (colours.mean(axis=0) > 1) & (parts.mean(grain, cores) < MAX_GRAIN / 2)
     is_ink = np.where(like_stain, on_glass & one_dye & line_or_dot, on_glass | opaque)
+    # Blurred, an immunostain is an even greyish blue or brown. It is paler than a pen's dot, and no line.
+    dull = (0.55 * green < red) & (red < 1.3 * green) & (0.45 * green < blue) & (blue < 1.7 * green)
+    is_line = parts.area((beyond_rim > 0) & (beyond_rim <= 1)) ** 2 > 20 * parts.area(beyond_rim <= 0)
+    is_ink &= ~dull | (colours.mean(axis=0) > MAX_IMMUNOSTAIN_DENSITY) | is_line & one_dye
     is_ink |= parts.mean(vivid, cores) > 0.5
 
-    labels = _coarse(np.where(cores, parts.labels, 0), mpp, cv2.INTER_NEAREST)
-    covered, area = np.zeros(labels.shape, np.uint8), area * (is_ink & ~like_stain & (width * mpp > MIN_PEN_UM / 2))
+    labels = reduced(np.where(cores, parts.labels, 0), COARSE_MPP / mpp, cv2.INTER_NEAREST)
+    covered, area = np.zeros(labels.shape, bool), area * (is_ink & ~like_stain & (width * mpp > MIN_PEN_UM / 2))
     for label in np.argsort(-area)[: min(MAX_STROKES_FOLLOWED, np.count_nonzero(area))]:
         covered |= _over_tissue(coarse, labels == label, colours[:, label])
-    over_tissue = cv2.resize(covered, cores.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT).view(np.bool_)
-    return np.asarray((beyond_rim <= 0) & parts.where(is_ink) | over_tissue)
-
-
-def _coarse(values: Map, mpp: float, interpolation: int = cv2.INTER_AREA) -> Map:
-    size = [max(1, round(side * min(1, mpp / COARSE_MPP))) for side in values.shape[::-1]]
-    return np.asarray(cv2.resize(values, size, interpolation=interpolation))
+    return np.asarray((beyond_rim <= 0) & parts.where(is_ink) | enlarged(covered, cores.shape))
 
 
 def _over_tissue(coarse: Map, stroke: Mask, colour: Map) -> Mask:

@@ -30,6 +30,15 @@ def resized(values: Map, shape: tuple[int, ...]) -> Map:
     return np.asarray(cv2.resize(values, (shape[1], shape[0]), interpolation=cv2.INTER_AREA))
 
 
+def reduced(values: Map, factor: float, interpolation: int = cv2.INTER_AREA) -> Map:
+    size = [max(1, round(side / max(1, factor))) for side in values.shape[::-1]]
+    return np.asarray(cv2.resize(values, size, interpolation=interpolation))
+
+
+def enlarged(mask: Mask, shape: tuple[int, ...]) -> Mask:
+    return np.asarray(cv2.resize(mask.view(np.uint8), shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT) > 0)
+
+
 class Patches:
     """Numbered parts of an image, to be measured and chosen as wholes. Part 0 is whatever is left."""
 

@@ -18,7 +18,10 @@ MIN_DENSITY = 0.015
 """Anything paler is glass."""
 DARKEST = 10
 """Below this grey level, differences are noise."""
-MIN_TINT = 0.012
+MIN_TINT = 0.008
+MIN_TEXTURE = 0.008
+MIN_PINK = 0.02
+"""How much more green than red and blue a fibre has to absorb."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class Overview:
     """The greatest of the three less the least."""
     texture: Map
     """How much the density varies from cell to cell, whatever the overview's own scale."""
+    fibres: Map
+    """The share of each pixel that is stained fibres, such as the walls of fat cells, too thin for this scale."""
 
 
 def read_overview(slide: Slide) -> Overview:
@@ -42,12 +47,16 @@ def read_overview(slide: Slide) -> Overview:
     fine = _plane_near(slide, CELL_MPP / slide_mpp)
     coarse = _plane_near(slide, max(CELL_MPP / slide_mpp, math.sqrt(bounds.width * bounds.height / MAX_PIXELS)))
     pixels, region = _whole_pixels(slide, bounds, coarse)
-    red, green, blue = map(_density, cv2.split(pixels), _glass_colour(pixels))
+    glass = _glass_colour(pixels)
+    red, green, blue = map(_density, cv2.split(pixels), glass)
     density = (red + green + blue) / 3
     stain = cv2.max(cv2.max(red, green), blue) - cv2.min(cv2.min(red, green), blue)
-    tinted = (density > MIN_DENSITY) & (stain > MIN_TINT)
-    texture = _texture(pixels) if fine >= coarse else _fine_texture(slide, region, tinted, fine)
-    return Overview(pixels, region, slide_mpp * coarse, red, green, blue, density, stain, texture)
+    if fine >= coarse:
+        texture, fibres = _texture(pixels), np.zeros_like(density)
+    else:
+        tinted = (density > MIN_DENSITY / 2) & (stain > MIN_TINT)
+        texture, fibres = _closer_look(slide, region, tinted, fine, glass)
+    return Overview(pixels, region, slide_mpp * coarse, red, green, blue, density, stain, texture, fibres)
 
 
 def _plane_near(slide: Slide, finest: float) -> float:
@@ -71,9 +80,10 @@ def _texture(pixels: Pixels) -> Map:
     return local_deviation(_density(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), 255))
 
 
-def _fine_texture(slide: Slide, region: Region, wanted: Mask, downsample: float) -> Map:
-    """Look closer, a block at a time, wherever there is more than a speck of what is wanted."""
-    texture, scale = np.zeros(wanted.shape, np.float32), region.width / wanted.shape[1]
+def _closer_look(slide: Slide, region: Region, wanted: Mask, downsample: float, glass: Map) -> tuple[Map, Map]:
+    """Measure texture and fibres, a block at a time, wherever there is more than a speck of what is wanted."""
+    texture, fibres = np.zeros((2, *wanted.shape), np.float32)
+    scale, to_pink = region.width / wanted.shape[1], np.array([[500, -1000, 500]]) / glass
     side = max(1, round(BLOCK_PX * downsample / scale))
     for top in range(0, wanted.shape[0], side):
         for left in range(0, wanted.shape[1], side):
@@ -81,8 +91,13 @@ def _fine_texture(slide: Slide, region: Region, wanted: Mask, downsample: float)
             if np.count_nonzero(wanted[block]) > 1:
                 height, width = wanted[block].shape
                 area = Region(region.x + left * scale, region.y + top * scale, width * scale, height * scale)
-                texture[block] = resized(_texture(_whole_pixels(slide, area, downsample)[0]), (height, width))
-    return texture
+                pixels = _whole_pixels(slide, area, downsample)[0]
+                fine = _texture(pixels)
+                stained = (cv2.transform(pixels, to_pink) > 1000 * MIN_PINK) & (fine > MIN_TEXTURE)
+                stained &= cv2.extractChannel(pixels, 1) < int((1 - MIN_PINK) * glass[1])
+                texture[block] = resized(fine, (height, width))
+                fibres[block] = resized(stained.astype(np.float32), (height, width))
+    return texture, fibres
 
 
 def _glass_colour(pixels: Pixels) -> Map:

@@ -13,6 +13,8 @@ MIN_SHARPNESS = 0.32
 MIN_DENSITY = 0.15
 MIN_CONTRAST = 2.0
 """In grey levels. A tile that is paler and flatter than these two is glass or the inside of a fat cell."""
+MAX_MOTTLE = 4.0
+"""Broad shading against detail, which is under 2.5 in focus. Above this, a pale, flat tile is blurred tissue."""
 FOLD_DENSITY = 1.1
 FOLD_RATIO = 1.8
 """A fold is dark in itself, and about twice as dense as the slide's usual tissue."""
@@ -26,9 +28,10 @@ def measure_tile(tile: Pixels, side_um: float) -> tuple[float, float]:
     side = min(len(tile), round(side_um))
     green = cv2.resize(cv2.extractChannel(tile, 1), (side, side), interpolation=cv2.INTER_AREA).astype(np.float32)
     smooth = cv2.GaussianBlur(green, (5, 5), 1)
-    fine, coarse = cv2.norm(green, smooth) / side, cv2.norm(smooth, cv2.GaussianBlur(smooth, (15, 15), 3)) / side
+    broad = cv2.GaussianBlur(smooth, (15, 15), 3)
+    fine, coarse = cv2.norm(green, smooth) / side, cv2.norm(smooth, broad) / side
     density = -sum(math.log((value + 1) / 256) for value in cv2.mean(tile)[:3]) / 3
-    if coarse < MIN_CONTRAST and density < MIN_DENSITY:
+    if coarse < MIN_CONTRAST and density < MIN_DENSITY and broad.std() < MAX_MOTTLE * max(coarse, 0.4):
         return 1.0, density
     return fine / math.hypot(coarse, MIN_CONTRAST), density
 

@@ -16,14 +16,18 @@ from slidelight.geometry import Region
 from slidelight.slides.slide import Slide
 from slidelight.tiling.ink import find_ink, in_pen_colours
 from slidelight.tiling.lookalikes import is_fluorescence
-from slidelight.tiling.masks import Mask, Patches, local_mean, morph
-from slidelight.tiling.overview import MIN_DENSITY, Overview, read_overview
+from slidelight.tiling.masks import Map, Mask, Patches, enlarged, local_mean, morph, reduced
+from slidelight.tiling.overview import MIN_DENSITY, MIN_TEXTURE, Overview, read_overview
 
 FAINT_STAIN = 0.025
 """The spread of optical density over red, green and blue that counts as stain, where there is texture too."""
 CLEAR_STAIN = 0.12
 FAINTEST_COUNTERSTAIN = 0.006
-MIN_TEXTURE = 0.008
+MIN_MOTTLE = 0.002
+"""How far density strays from that of its surroundings, at a scale that blur spares."""
+MOTTLE_MPP = 25
+MAX_PALE_DENSITY = 0.4
+MIN_FIBRES = 0.1
 FAT_CELL_UM = 110
 MIN_FRAGMENT_UM = 30
 MAX_DUST_UM = 100
@@ -56,8 +60,12 @@ def _tissue_in(view: Overview) -> Mask:
     # Noise and compression tint dark greys, so the darker a pixel is, the more colour it has to show.
     coloured = (stain > FAINT_STAIN) & (stain > 0.12 * density) & (density > MIN_DENSITY) & (density < 3)
     ink = find_ink(view)
-    stained = (coloured & ((stain > CLEAR_STAIN) | (view.texture > MIN_TEXTURE)) | _pale_counterstain(view)) & ~ink
-    tissue = morph(_without_specks(view, stained), cv2.MORPH_CLOSE, FAT_CELL_UM / mpp) & ~ink
+    solid = coloured & ((stain > CLEAR_STAIN) | (view.texture > MIN_TEXTURE))
+    solid |= _pale_counterstain(view) | _pale_and_blurred(view)
+    stained = (solid | (view.fibres > MIN_FIBRES)) & ~ink
+    tissue = (
+        morph(_without_specks(view, stained, np.maximum(solid, view.fibres)), cv2.MORPH_CLOSE, FAT_CELL_UM / mpp) & ~ink
+    )
     return morph(tissue, cv2.MORPH_OPEN, 12 / mpp)
 
 
@@ -72,7 +80,19 @@ def _pale_counterstain(view: Overview) -> Mask:
     return morph(blue & (local_mean(textured, side) > 0.6), cv2.MORPH_OPEN, 1.5 * side) & (view.density > MIN_DENSITY)
 
 
-def _without_specks(view: Overview, stained: Mask) -> Mask:
+def _pale_and_blurred(view: Overview) -> Mask:
+    """Out of focus, pale tissue has no texture. It is still mottled, unlike a tinted mountant or uneven lighting."""
+    red, green, blue = (reduced(channel, MOTTLE_MPP / view.mpp) for channel in (view.red, view.green, view.blue))
+    density = (red + green + blue) / 3
+    tint = local_mean(green - np.minimum(red, blue), 3)
+    like_stain = (tint > FAINTEST_COUNTERSTAIN) & (tint > 0.12 * density) & (red < 1.5 * green) & (blue < green)
+    pale = like_stain & (density > 2 * MIN_DENSITY) & (density < MAX_PALE_DENSITY)
+    uneven = cv2.absdiff(density, cv2.medianBlur(density, 5)) > MIN_MOTTLE  # A median follows edges and slopes.
+    wide = morph(pale & (local_mean(pale & uneven, 9) > 0.3 * local_mean(pale, 9)), cv2.MORPH_OPEN, 7)
+    return enlarged(wide, view.density.shape) & (view.density > 2 * MIN_DENSITY)
+
+
+def _without_specks(view: Overview, stained: Mask, share: Map) -> Mask:
     """Drop what amounts to less than a small fragment, counting what lies close together as one.
 
     Narrow things in brown or a pen's colours are dust, fibres and wisps of ink, unless the wide tissue has that colour
@@ -80,7 +100,7 @@ def _without_specks(view: Overview, stained: Mask) -> Mask:
     """
     joined = morph(stained, cv2.MORPH_DILATE, 25 / view.mpp)
     parts = Patches.of(joined)
-    keep = parts.area(stained) * view.mpp**2 >= MIN_FRAGMENT_UM**2
+    keep = parts.mean(share, stained) * parts.area(stained) * view.mpp**2 >= MIN_FRAGMENT_UM**2
     square = np.ones((int((MAX_DUST_UM + 25) / view.mpp) | 1,) * 2, np.uint8)
     narrow = parts.area(cv2.erode(joined.view(np.uint8), square) > 0) == 0
     if (keep & narrow).any():
