@@ -2,6 +2,7 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
+import imagecodecs
 import numpy as np
 import openslide
 import pytest
@@ -95,6 +96,17 @@ def test_direct_decoding_gives_openslides_pixels(kind, tmp_path):
         assert (
             difference(slide.read(Region(301, 207, 500, 500), (500, 500)), openslide_pixels(path, 301, 207, 500)) < 0.5
         )
+
+
+def test_ycbcr_jpeg_2000_keeps_its_colours_when_the_scanners_description_is_stripped(tmp_path):
+    pixels = section()[300:540, 500:740]
+    tile = imagecodecs.jpeg2k_encode(np.asarray(Image.fromarray(pixels).convert("YCbCr")), codecformat="j2k", mct=False)
+    tifffile.imwrite(
+        tmp_path / "a.svs", iter([tile]), shape=pixels.shape, dtype="u1", tile=(240, 240), compression=33003
+    )
+    with open_slide(tmp_path / "a.svs") as slide:
+        for side in (240, 120):
+            assert difference(slide.thumbnail(side), cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA)) < 3
 
 
 def test_half_of_a_jpeg_2000_scan_is_a_bicubic_halving_of_it(tmp_path):

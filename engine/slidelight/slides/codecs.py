@@ -46,8 +46,12 @@ def decode_jpeg2000(data: bytes, reduction: int, *, ycbcr: bool) -> Pixels:
         pixels = np.asarray(cv2.sepFilter2D(pixels, -1, WAVELET_TO_BICUBIC, WAVELET_TO_BICUBIC), np.uint8)
     else:
         pixels = halved(pixels)
-    # Pillow converts by itself when the chroma is subsampled, which the steps in the SIZ marker show.
-    return rgb_from_ycbcr(pixels) if ycbcr and data[46:48] == b"\x01\x01" else pixels
+    return rgb_from_jpeg2000(pixels, data) if ycbcr else pixels
+
+
+def rgb_from_jpeg2000(pixels: Pixels, data: bytes) -> Pixels:
+    """Decoders convert YCbCr by themselves when the chroma is subsampled, which the steps in the SIZ marker show."""
+    return rgb_from_ycbcr(pixels) if data[46:48] == b"\x01\x01" else pixels
 
 
 def rgb_from_ycbcr(pixels: Pixels) -> Pixels:

@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from slidelight.running.watchdog import watched
+
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp")
 TIFF_SUFFIXES = (".ome.tif", ".ome.tiff", ".ome.btf", ".tif", ".tiff", ".btf", ".tf8", ".qptiff")
 SCANNER_SUFFIXES = (".svs", ".ndpi", ".mrxs", ".scn", ".bif", ".dcm", ".svslide", ".vms", ".vmu", ".czi", ".avs")
@@ -61,6 +63,7 @@ def dicom_series(files: Iterable[Path]) -> list[list[Path]]:
 
 
 @lru_cache(maxsize=65536)
+@watched  # Opening one slide reads a whole folder's headers, and each shows that it has not hung.
 def _series_id(path: Path, *_version: int) -> str:
     import pydicom
 

@@ -62,16 +62,26 @@ def _ome_pixels(ome: ElementTree.Element, image: int) -> ElementTree.Element:
 def _ome_scale(ome: ElementTree.Element, image: int) -> Scale:
     pixels = _ome_pixels(ome, image)
     x, y = (
-        float(pixels.get(f"PhysicalSize{axis}", 0))
+        _number(pixels.get(f"PhysicalSize{axis}"))
         * MICRONS_PER_UNIT.get(pixels.get(f"PhysicalSize{axis}Unit", "µm"), 0)
         for axis in "XY"
     )
     powers = {objective.get("NominalMagnification") for objective in ome.findall("{*}Instrument/{*}Objective")}
-    power = float(powers.pop() or 0) if len(powers) == 1 else None
+    power = _number(powers.pop()) if len(powers) == 1 else None
     return stated_scale(x, y, "OME metadata", power=power)
+
+
+def _number(text: str | None) -> float:
+    """A value that is no number is not stated. It need not keep the slide from being viewed."""
+    try:
+        return float(text or 0)
+    except ValueError:
+        return 0
 
 
 def _tag_scale(page: TiffPage, imagej_unit: str) -> Scale:
     unit = MICRONS_PER_UNIT.get(imagej_unit) or MICRONS_PER_TAG_UNIT.get(page.resolutionunit, 0)
-    x, y = (unit / per_unit if per_unit and "XResolution" in page.tags else None for per_unit in page.resolution)
+    # tifffile's own `resolution` makes up a value for a missing tag, or a denominator of 0.
+    ratios = (page.tags.valueof(f"{axis}Resolution", (0, 0)) for axis in "XY")
+    x, y = (unit * ratio[1] / ratio[0] if np.shape(ratio) == (2,) and ratio[0] else None for ratio in ratios)
     return stated_scale(x, y, "TIFF resolution tags", coarsest=COARSEST_TAG_MPP)

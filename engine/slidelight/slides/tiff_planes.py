@@ -43,9 +43,11 @@ class PageTiles(StoredTiles):
         if page.compression == COMPRESSION.JPEG:
             preamble = codecs.jpeg_preamble(page.jpegtables, rgb=page.photometric == PHOTOMETRIC.RGB)
             return lambda data, _: codecs.decode_jpeg(data, reduction, preamble)
+        ycbcr = page.compression == COMPRESSION.APERIO_JP2000_YCBC
+        if reduction == 1 and ycbcr:
+            return lambda data, index: codecs.rgb_from_jpeg2000(self._decode_any(data, index), data)
         if reduction == 1:
             return self._decode_any
-        ycbcr = page.compression == COMPRESSION.APERIO_JP2000_YCBC
         return lambda data, _: codecs.decode_jpeg2000(data, reduction, ycbcr=ycbcr)
 
     def samples(self, column: int, row: int) -> NDArray[Any] | None:
