@@ -2,32 +2,49 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
 
+from slidelight.errors import FileError
 from slidelight.files import writing
 
 
 def cache_folder(name: str) -> Path:
     """Return a folder for what can be computed again, such as features."""
-    return _private_folder(platformdirs.user_cache_path("slidelight", appauthor=False), "cache", name)
+    return _made_private(_cache_root() / name)
 
 
 def cache_entry(name: str, key: object, suffix: str = "") -> Path:
     """Return the file of a cache folder for a key, whose `repr` has to say all that the content depends on."""
-    return cache_folder(name) / (hashlib.sha256(repr(key).encode()).hexdigest()[:32] + suffix)
+    with suppress(FileError):  # A cache that is full or read-only can still be read.
+        cache_folder(name)
+    return _cache_root() / name / (hashlib.sha256(repr(key).encode()).hexdigest()[:32] + suffix)
+
+
+def mark_used(entry: Path) -> None:
+    """Put a cache entry last in line for deletion."""
+    with suppress(OSError):
+        os.utime(entry)
 
 
 def data_folder(name: str) -> Path:
     """Return a folder for what cannot be computed again, such as models, reviews and settings."""
-    return _private_folder(platformdirs.user_data_path("slidelight", appauthor=False), "data", name)
+    return _made_private(_root(platformdirs.user_data_path("slidelight", appauthor=False), "data") / name)
 
 
-def _private_folder(default: Path, kind: str, name: str) -> Path:
+def _cache_root() -> Path:
+    return _root(platformdirs.user_cache_path("slidelight", appauthor=False), "cache")
+
+
+def _root(default: Path, kind: str) -> Path:
     home = os.environ.get("SLIDELIGHT_HOME")
-    root = Path(home).expanduser().absolute() / kind if home else default
-    with writing(root / name):
-        for folder in (root, root / name):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return root / name
+    return Path(home).expanduser().absolute() / kind if home else default
+
+
+def _made_private(folder: Path) -> Path:
+    with writing(folder):
+        for each in (folder.parent, folder):
+            each.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder

@@ -1,4 +1,8 @@
+import shutil
+
 import numpy as np
+import pytest
+from PIL import Image
 
 from slidelight.bags.sources import find_sources
 from slidelight.home import cache_folder
@@ -31,3 +35,40 @@ def test_a_replaced_slide_or_a_corrupt_entry_is_scored_afresh(small_model, tmp_p
     entry.write_bytes(entry.read_bytes()[:2000])
     assert result_of(small_model, path).probabilities == first.probabilities
     assert result_of(small_model, write_svs(path, section(1))).probabilities != first.probabilities
+
+
+def write_patch(path, left):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(section()[300:524, left : left + 224]).save(path)
+
+
+def test_renamed_patches_move_on_the_heatmap(small_model, tmp_path):
+    write_patch(tmp_path / "0_0.png", 400)
+    write_patch(tmp_path / "1_0.png", 600)
+    assert result_of(small_model, tmp_path).coords.tolist() == [[0, 0], [224, 0]]
+    (tmp_path / "1_0.png").rename(tmp_path / "0_1.png")
+    assert result_of(small_model, tmp_path).coords.tolist() == [[0, 0], [0, 224]]
+
+
+def test_a_pyramid_is_scored_afresh_when_only_its_finer_patches_change(small_model, tmp_path):
+    write_patch(tmp_path / "0_0.png", 400)
+    write_patch(tmp_path / "0_0" / "0_0.png", 500)
+    first = result_of(small_model, tmp_path)
+    write_patch(tmp_path / "0_0" / "0_0.png", 700)
+    assert result_of(small_model, tmp_path).probabilities != first.probabilities
+
+
+@pytest.mark.parametrize("fault", ["no folder", "read-only"])
+def test_a_cache_that_cannot_be_written_still_gives_what_it_holds(fault, small_model, tmp_path, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(30, "Read-only file system")
+
+    path = write_svs(tmp_path / "a.svs", section(lesions=1))
+    first = result_of(small_model, path)
+    shutil.rmtree(results := cache_folder("results"))
+    if fault == "no folder":
+        results.touch()
+    else:
+        monkeypatch.setattr("os.utime", refuse)
+        monkeypatch.setattr("pathlib.Path.touch", refuse)
+    assert result_of(small_model, path).probabilities == first.probabilities

@@ -1,6 +1,5 @@
 """Keep each slide's features, so that no slide is embedded twice."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -12,10 +11,12 @@ from slidelight.bags.embedding import embed_patches, embed_slide
 from slidelight.bags.hdf5 import write_bag
 from slidelight.bags.reading import read_bag
 from slidelight.bags.recipe import Recipe
-from slidelight.bags.sources import Source
+from slidelight.bags.sources import Source, patch_files
+from slidelight.digests import whole_digest
 from slidelight.encoders.runtime import unload_all_but
 from slidelight.errors import FileError
-from slidelight.home import cache_entry
+from slidelight.files import reading, require_writable
+from slidelight.home import cache_entry, mark_used
 from slidelight.progress import SILENT, Progress
 from slidelight.slides.fingerprint import fingerprint
 from slidelight.slides.opening import open_slide
@@ -47,7 +48,7 @@ def stored_bags(
             return embed(recipe, device, part)
 
         stored = [
-            _cached(source.path, mpp, recipe, partial(embedded, recipe, part))
+            _cached(source, mpp, recipe, partial(embedded, recipe, part))
             for recipe, part in _coarsest_first(recipes, progress)
         ]
     return stored[::-1]
@@ -64,14 +65,25 @@ def _coarsest_first(recipes: Sequence[Recipe], progress: Progress) -> Iterator[t
 
 def is_cached(source: Source, recipe: Recipe, content: str, slide_mpp: float | None) -> bool:
     """Whether an input with this fingerprint and scale needs no embedding."""
-    return source.kind == "features" or _entry(content, slide_mpp, recipe).exists()
+    return source.kind == "features" or _entry(source, content, slide_mpp, recipe).exists()
 
 
-def _entry(content: str, slide_mpp: float | None, recipe: Recipe) -> Path:
+def input_key(source: Source, content: str) -> object:
+    """Return all of an input that its bag depends on. A fingerprint leaves out patches' names, which are their
+    positions, and the finer patches of a pyramid.
+    """
+    if source.kind != "patches":
+        return content
+    with reading(source.path):
+        files = patch_files(source.path)
+        return content, [(file.relative_to(source.path).as_posix(), whole_digest(file)) for file in files]
+
+
+def _entry(source: Source, content: str, slide_mpp: float | None, recipe: Recipe) -> Path:
     precision_class = recipe.precision if recipe.precision in ("float32", "int8") else "auto"
     key = (
         TILING_VERSION,
-        content,
+        input_key(source, content),
         slide_mpp,
         recipe.weights_sha256,
         recipe.tiles.mpp,
@@ -81,18 +93,19 @@ def _entry(content: str, slide_mpp: float | None, recipe: Recipe) -> Path:
     return cache_entry("features", key, ".h5")
 
 
-def _cached(path: Path, slide_mpp: float | None, recipe: Recipe, embed: Callable[[], Bag]) -> tuple[Bag, Path]:
-    content = fingerprint(path)
-    entry = _entry(content, slide_mpp, recipe)
+def _cached(source: Source, slide_mpp: float | None, recipe: Recipe, embed: Callable[[], Bag]) -> tuple[Bag, Path]:
+    content = fingerprint(source.path)
+    entry = _entry(source, content, slide_mpp, recipe)
     with suppress(FileError, FileNotFoundError):  # Absent or corrupt.
         bag = read_bag(entry)
         # A repaired copy of a large slide can have the damaged copy's fingerprint, so gaps are read again.
         if bag.fingerprint == content and not bag.lost_tiles:
-            os.utime(entry)
+            mark_used(entry)
             return bag, entry
+    require_writable(entry)
     bag = embed()
     if bag.fingerprint != content:
-        raise FileError(path, "it changed while it was being read. Try again when it has been copied in full.")
+        raise FileError(source.path, "it changed while it was being read. Try again when it has been copied in full.")
     write_bag(bag, entry, private=True)
     trim_cache()
     return bag, entry

@@ -1,6 +1,5 @@
 """Keep each slide's result, so that the window, the command line and the library score it only once between them."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from slidelight.bags.sources import Source
 from slidelight.errors import FileError
-from slidelight.home import cache_entry
+from slidelight.home import cache_entry, mark_used
 from slidelight.progress import SILENT
 from slidelight.results.result import Result
 from slidelight.slides.fingerprint import fingerprint
@@ -37,10 +36,18 @@ class KeptResult:
         """Name a result by all that it depends on. This opens the slide, so one that cannot be read fails here."""
         from importlib.metadata import version
 
-        from slidelight.bags.cache import TILING_VERSION
+        from slidelight.bags.cache import TILING_VERSION, input_key
 
         mpp = inspect_step(SILENT, source).scale.mpp if source.kind == "slide" else source.slide_mpp
-        key = version("slidelight"), TILING_VERSION, content, mpp, model_identity, precision, list(limits)
+        key = (
+            version("slidelight"),
+            TILING_VERSION,
+            input_key(source, content),
+            mpp,
+            model_identity,
+            precision,
+            [*limits],
+        )
         stat = source.path.stat()
         copy = source.path, stat.st_mtime_ns, stat.st_ctime_ns
         return cls(source.path, content, *(cache_entry("results", name, ".h5") for name in (key, (key, copy))))
@@ -49,8 +56,8 @@ class KeptResult:
         from slidelight.results.file import read_result
 
         for path in (self.entry, self.entry_with_gaps):
-            with suppress(FileError, FileNotFoundError):  # Absent or corrupt.
-                os.utime(path)
+            with suppress(FileError):  # Absent or corrupt.
+                mark_used(path)
                 return read_result(path)
         return None
 
@@ -59,4 +66,5 @@ class KeptResult:
 
         has_gaps = result.lost is not None and len(result.lost)
         if fingerprint(self.path) == self.content:  # Or else it was replaced meanwhile, and the result may be either's.
-            write_result(result, self.entry_with_gaps if has_gaps else self.entry, private=True)
+            with suppress(FileError):  # The result is no less right for a full cache.
+                write_result(result, self.entry_with_gaps if has_gaps else self.entry, private=True)
