@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import sys
+from contextlib import suppress
 
 from slidelight.errors import EncoderError, UsageError
 
@@ -52,7 +53,11 @@ def free_gpu_bytes() -> dict[str, int]:
     """Return the free memory of each usable CUDA GPU, by torch device."""
     import torch
 
-    return {device: torch.cuda.mem_get_info(device)[0] for device in gpus() if device != "mps"}
+    free = {}
+    for device in filter(lambda device: device != "mps", gpus()):
+        with suppress(RuntimeError):  # Another program has filled it, or has it to itself.
+            free[device] = torch.cuda.mem_get_info(device)[0]
+    return free
 
 
 def has_kernels(architectures: list[str], major: int, minor: int) -> bool:
