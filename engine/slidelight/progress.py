@@ -30,6 +30,10 @@ class Progress:
         """Return the reporter for a step that takes this part of the work."""
         return replace(self, start=self._scaled(start), end=self._scaled(end), label=self._labelled(label))
 
+    def without_details(self) -> "Progress":
+        """Return a reporter for a step whose details this listener would take for its own job's."""
+        return Progress(lambda update: self(update.fraction, update.message))
+
     def _scaled(self, fraction: float) -> float:
         return self.start + fraction * (self.end - self.start)
 

@@ -1,16 +1,18 @@
 import shutil
 
+import h5py
 import numpy as np
 import pytest
 from PIL import Image
 
+from slidelight.bags.reading import read_bag
 from slidelight.bags.sources import find_sources
 from slidelight.home import cache_folder
 from slidelight.models.file import load_model
 from slidelight.progress import SILENT
 from slidelight.workflows import prediction
 from slidelight.workflows.prediction import predict
-from slidelight.workflows.reviewing import list_step
+from slidelight.workflows.reviewing import analyse_step, list_step
 from support.slides import section, write_svs
 
 
@@ -72,3 +74,16 @@ def test_a_cache_that_cannot_be_written_still_gives_what_it_holds(fault, small_m
         monkeypatch.setattr("os.utime", refuse)
         monkeypatch.setattr("pathlib.Path.touch", refuse)
     assert result_of(small_model, path).probabilities == first.probabilities
+
+
+def test_the_window_places_clams_features_once_their_positions_arrive(small_model, tmp_path):
+    result_of(small_model, write_svs(tmp_path / "slide.svs", section()))
+    bag, model = read_bag(next(cache_folder("features").glob("*.h5"))), load_model(small_model)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["features"], file["coords"] = bag.features, bag.coords * 2
+    (source,) = find_sources(tmp_path / "a.h5")
+    assert analyse_step(SILENT, source, model).result.side_px == 448
+    (tmp_path / "patches").mkdir()
+    with h5py.File(tmp_path / "patches" / "a.h5", "w") as file:
+        file.create_dataset("coords", data=bag.coords * 2).attrs.update(patch_size=224, patch_level=0)
+    assert analyse_step(SILENT, source, model).result.side_px == 224

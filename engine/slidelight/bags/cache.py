@@ -7,6 +7,7 @@ from pathlib import Path
 
 from slidelight.bags.bag import Bag
 from slidelight.bags.cache_size import trim_cache
+from slidelight.bags.clam import clam_companions
 from slidelight.bags.embedding import embed_patches, embed_slide
 from slidelight.bags.hdf5 import write_bag
 from slidelight.bags.reading import read_bag
@@ -57,10 +58,9 @@ def stored_bags(
 def _coarsest_first(recipes: Sequence[Recipe], progress: Progress) -> Iterator[tuple[Recipe, Progress]]:
     """Listeners draw the tiles as they arrive, so only the finest scale's details are passed on."""
     work = [recipe.tiles.side_um**-2 for recipe in recipes]
-    plain = Progress(lambda update: progress(update.fraction, update.message))
     for index, recipe in reversed(list(enumerate(recipes))):
         start, end = sum(work[index + 1 :]) / sum(work), sum(work[index:]) / sum(work)
-        yield recipe, (plain if index else progress).part(start, end)
+        yield recipe, (progress.without_details() if index else progress).part(start, end)
 
 
 def is_cached(source: Source, recipe: Recipe, content: str, slide_mpp: float | None) -> bool:
@@ -70,11 +70,13 @@ def is_cached(source: Source, recipe: Recipe, content: str, slide_mpp: float | N
 
 def input_key(source: Source, content: str) -> object:
     """Return all of an input that its bag depends on. A fingerprint leaves out patches' names, which are their
-    positions, and the finer patches of a pyramid.
+    positions, the finer patches of a pyramid, and the files in which CLAM keeps the positions of its features.
     """
-    if source.kind != "patches":
+    if source.kind == "slide":
         return content
     with reading(source.path):
+        if source.kind == "features":
+            return content, list(map(fingerprint, clam_companions(source.path)))
         files = patch_files(source.path)
         return content, [(file.relative_to(source.path).as_posix(), whole_digest(file)) for file in files]
 

@@ -15,7 +15,7 @@ FEATURE_FOLDERS = ("h5_files", "pt_files")
 
 def clam_positions(features: Path, tiles: int, coords: Coords | None = None) -> tuple[Coords, int | None] | None:
     """Return the positions and the level-0 side from a companion of a feature file, if one describes the same tiles."""
-    for companion in _companions(features.absolute()):
+    for companion in clam_companions(features):
         with suppress(FileError), reading_hdf5(companion) as file:
             found = read_array(file, "coords")
             if found is None or found.shape != (tiles, 2) or not (coords is None or np.array_equal(found, coords)):
@@ -26,8 +26,9 @@ def clam_positions(features: Path, tiles: int, coords: Coords | None = None) -> 
     return None
 
 
-def _companions(features: Path) -> Iterator[Path]:
+def clam_companions(features: Path) -> Iterator[Path]:
     """Yield first the files that state the tile size. CLAM's guide puts their folder next to that of the features."""
+    features = features.absolute()
     name, in_layout = f"{features.stem}.h5", features.parent.name in FEATURE_FOLDERS
     folders = list(features.parents[: 3 if in_layout else 2])
     yield from filter(Path.is_file, (folder / "patches" / name for folder in folders))

@@ -106,9 +106,9 @@ def _without_specks(view: Overview, stained: Mask, share: Map) -> Mask:
     if (keep & narrow).any():
         dense = stained & (view.density > 0.1)
         dense_area, brown = parts.area(dense), (view.blue > view.green) & (view.green > view.red)
-        for colour, share in (brown, 0.8), (in_pen_colours(view), 0.4):
+        for colour, most in (brown, 0.8), (in_pen_colours(view), 0.4):
             area = parts.area(dense & colour)
-            rest = keep & ~(narrow & (area > share * dense_area))
+            rest = keep & ~(narrow & (area > most * dense_area))
             if area[rest].sum() <= 0.005 * dense_area[rest].sum():
                 keep = rest
     return parts.where(keep) & stained

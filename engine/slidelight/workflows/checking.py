@@ -30,8 +30,7 @@ def check_cohort(
 def survey(sources: Sequence[Source], recipe: Recipe, runner: Runner, progress: Progress) -> Survey:
     """Return each input's facts, or why it cannot be used. Labels play no part, so they can change afterwards."""
     # The check reports the failures together, so the outcomes are not passed on one by one.
-    part = progress.part(0, 1, "Checking")
-    quiet = Progress(lambda update: part(update.fraction, update.message))
+    quiet = progress.part(0, 1, "Checking").without_details()
     return {o.source: o.error or o.unwrap() for o in each_source(facts_step, sources, runner, quiet, recipe)}
 
 

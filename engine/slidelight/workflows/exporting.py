@@ -21,10 +21,12 @@ from slidelight.files import replacing
 from slidelight.models.model import Model, ModelCard
 from slidelight.progress import SILENT, Progress
 from slidelight.results.result import Result
+from slidelight.reviews.store import stored_marks
 from slidelight.running.runner import IN_PROCESS, Runner
+from slidelight.slides.fingerprint import fingerprint
 from slidelight.slides.formats import has_suffix
 from slidelight.workflows.batch import Outcome, each_source
-from slidelight.workflows.reviewing import analyse_step
+from slidelight.workflows.prediction import result_for
 from slidelight.workflows.tabulating import content_of, latest_review
 
 Analyse = Callable[[Progress, Source], Result]
@@ -127,7 +129,8 @@ def analyse_and_export_step(
 
 def reviewed_result_step(progress: Progress, source: Source, model: Model) -> Result:
     """An `Analyse`, once given its model: the result that the window shows, within the reviewer's outlines."""
-    return analyse_step(progress, source, model).result
+    content = fingerprint(source.path)
+    return result_for(model, source, content, marks=stored_marks(content), progress=progress)
 
 
 def picture_step(

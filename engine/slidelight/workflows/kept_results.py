@@ -10,6 +10,7 @@ from slidelight.errors import FileError
 from slidelight.home import cache_entry, mark_used
 from slidelight.progress import SILENT
 from slidelight.results.result import Result
+from slidelight.reviews.marks import Mark, limits_of
 from slidelight.slides.fingerprint import fingerprint
 from slidelight.workflows.inspecting import inspect_step
 
@@ -31,7 +32,7 @@ class KeptResult:
         content: str,
         model_identity: str,
         precision: str | None = None,
-        limits: Sequence[object] = (),
+        marks: Sequence[Mark] = (),
     ) -> "KeptResult":
         """Name a result by all that it depends on. This opens the slide, so one that cannot be read fails here."""
         from importlib.metadata import version
@@ -39,15 +40,8 @@ class KeptResult:
         from slidelight.bags.cache import TILING_VERSION, input_key
 
         mpp = inspect_step(SILENT, source).scale.mpp if source.kind == "slide" else source.slide_mpp
-        key = (
-            version("slidelight"),
-            TILING_VERSION,
-            input_key(source, content),
-            mpp,
-            model_identity,
-            precision,
-            [*limits],
-        )
+        limits = [(str(use), shape.wkb) for use, shape in limits_of(marks)]
+        key = version("slidelight"), TILING_VERSION, input_key(source, content), mpp, model_identity, precision, limits
         stat = source.path.stat()
         copy = source.path, stat.st_mtime_ns, stat.st_ctime_ns
         return cls(source.path, content, *(cache_entry("results", name, ".h5") for name in (key, (key, copy))))

@@ -13,6 +13,7 @@ from slidelight.models.two_scales import require_slide, with_context
 from slidelight.progress import SILENT, Progress
 from slidelight.results.prediction import predict_bag
 from slidelight.results.result import Result
+from slidelight.reviews.marks import Mark, limits_of, tiles_within
 from slidelight.running.runner import IN_PROCESS, Runner
 from slidelight.slides.fingerprint import fingerprint
 from slidelight.workflows.batch import Outcome, each_source
@@ -33,15 +34,34 @@ def predict(
 
 
 def predict_step(progress: Progress, source: Source, model: Model, precision: Precision | None, device: str) -> Result:
-    def scored() -> Result:
-        bag = bag_for(model, source, precision=precision, device=device, progress=progress)
-        return predict_bag(model, bag, source.path)
-
     if source.kind == "features":  # Scoring a cohort of small files is quicker than keeping their results.
-        return scored()
-    kept = KeptResult.of(source, fingerprint(source.path), model.identity, precision)
-    if (result := kept.read()) is None:
-        kept.write(result := scored())
+        return predict_bag(model, bag_for(model, source, precision=precision), source.path)
+    return result_for(model, source, fingerprint(source.path), precision=precision, device=device, progress=progress)
+
+
+def result_for(
+    model: Model,
+    source: Source,
+    content: str,
+    *,
+    marks: Sequence[Mark] = (),
+    precision: Precision | None = None,
+    device: str = "auto",
+    progress: Progress = SILENT,
+) -> Result:
+    """Return the kept result, or predict from the tiles that the outlines allow, and keep that. Call it from a step."""
+    kept, notes = KeptResult.of(source, content, model.identity, precision, marks), []
+    if result := kept.read():
+        return result
+    bag = bag_for(model, source, precision=precision, device=device, progress=progress)
+    if limits_of(marks) and bag.coords is not None and bag.side_px is not None:
+        within = tiles_within(marks, bag.coords, bag.side_px)
+        if not within.any():
+            raise FileError(source.path, "its outlines leave no tissue to analyse. Change or delete one of them.")
+        notes.append(f"Outlines limit this analysis to {within.sum():,} of the slide’s {len(within):,} tiles.")
+        bag = bag.subset(within)
+    result = predict_bag(model, bag, source.path)
+    kept.write(result := replace(result, notes=(*result.notes, *notes)))
     return result
 
 

@@ -46,7 +46,7 @@ def recalibrate(
     require_writable(out, cohort)
     recipes = [recipes_for(card, member.source) for member in cohort.members]  # It refuses inputs of the wrong kind.
     checking = progress.part(0, CHECKED)
-    quiet = Progress(lambda update: checking(update.fraction, update.message))
+    quiet = checking.without_details()
     check = check_cohort(in_classes(cohort, card), card.recipe, training=False, runner=runner, progress=quiet)
     checking(1, "Checked", check := with_overlaps(check, card))
     check.require_trainable()

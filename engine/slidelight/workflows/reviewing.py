@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ from slidelight.progress import Progress, Update
 from slidelight.results.regions import SuspiciousRegion, suspicious_regions
 from slidelight.results.result import Result
 from slidelight.results.verdict import Verdict
-from slidelight.reviews.marks import Mark, limits_of, tiles_within
+from slidelight.reviews.marks import Mark
 from slidelight.reviews.review import Review
 from slidelight.reviews.store import review_history, stored_marks, stored_seen
 from slidelight.slides.fingerprint import fingerprint
@@ -57,7 +57,7 @@ class Record:
 
 def list_step(_: Progress, source: Source, model_identity: str | None) -> Listing:
     content = fingerprint(source.path)
-    result = _kept(source, content, model_identity or "", stored_marks(content)).read()
+    result = KeptResult.of(source, content, model_identity or "", marks=stored_marks(content)).read()
     return Listing(content, review_history(content), Verdict.of(result) if result else None)
 
 
@@ -96,25 +96,7 @@ def analyse_step(progress: Progress, source: Source, model: "Model") -> Analysis
 
 
 def _analysis(source: Source, content: str, model: "Model", progress: Progress) -> Analysis:
-    from slidelight.results.prediction import predict_bag
-    from slidelight.workflows.prediction import bag_for
+    from slidelight.workflows.prediction import result_for
 
-    marks, notes = stored_marks(content), []
-    kept = _kept(source, content, model.identity, marks)
-    if result := kept.read():
-        return Analysis.of(content, result)
-    bag = bag_for(model, source, progress=Progress(FillingIn(model, progress)))
-    if limits_of(marks) and bag.coords is not None and bag.side_px is not None:
-        within = tiles_within(marks, bag.coords, bag.side_px)
-        if not within.any():
-            raise FileError(source.path, "its outlines leave no tissue to analyse. Change or delete one of them.")
-        notes.append(f"Outlines limit this analysis to {within.sum():,} of the slide’s {len(within):,} tiles.")
-        bag = bag.subset(within)
-    result = predict_bag(model, bag, source.path)
-    kept.write(result := replace(result, notes=(*result.notes, *notes)))
-    return Analysis.of(content, result)
-
-
-def _kept(source: Source, content: str, model_identity: str, marks: tuple[Mark, ...]) -> KeptResult:
-    limits = [(str(use), shape.wkb) for use, shape in limits_of(marks)]
-    return KeptResult.of(source, content, model_identity, limits=limits)
+    filling_in = Progress(FillingIn(model, progress))
+    return Analysis.of(content, result_for(model, source, content, marks=stored_marks(content), progress=filling_in))
