@@ -48,7 +48,7 @@ def refine_step(progress: Progress, source: Source, model: "Model", tiles: Coord
     from slidelight.tiling.grid import TileGrid
     from slidelight.workflows.prediction import recipes_for
 
-    card, plain = model.card, Progress(lambda update: progress(update.fraction, update.message))
+    card, plain = model.card, progress.without_details()
     recipe, *coarser = recipes_for(card, source)
     with open_slide(source.path) as slide:
         bag = Bag(embed_grid(slide, TileGrid(tiles, side_px), recipe, progress=plain), "", tiles, side_px)
