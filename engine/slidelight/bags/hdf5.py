@@ -1,5 +1,6 @@
 """Slidelight's feature file: CLAM's and TRIDENT's HDF5 layout, with attributes that say what the features are."""
 
+import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -32,12 +33,10 @@ def new_hdf5(path: Path, *, private: bool = False) -> Iterator[Any]:
 
     It is built in memory, because the HDF5 library cannot close a file once the disk has filled up under it.
     """
-    with h5py.File.in_memory() as file:
+    with h5py.File(image := io.BytesIO(), "w") as file:
         yield file
-        file.flush()
-        image = file.id.get_file_image()
     with replacing(path, private=private) as draft:
-        draft.write_bytes(image)
+        draft.write_bytes(image.getbuffer())
 
 
 @contextmanager

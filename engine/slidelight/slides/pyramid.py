@@ -46,9 +46,10 @@ class Pyramid:
         index = max((i for i, plane in enumerate(self.planes) if plane.downsample <= wanted), default=0)
         return self._resampled(index, region, size)
 
-    def forget(self) -> None:
+    def forget(self, coarser_than: float = 0) -> None:
         with self._lock:
-            self._blocks.clear()
+            for key in [key for key in self._blocks if self.planes[key[0]].downsample > coarser_than]:
+                del self._blocks[key]
 
     def _resampled(self, index: int, region: Region, size: tuple[int, int], *, keep: bool = True) -> Pixels:
         scale = self.planes[index].downsample

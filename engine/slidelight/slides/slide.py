@@ -40,8 +40,9 @@ class Slide:
         with reading(self.info.path):
             return self._pyramid.read(region, size)
 
-    def thumbnail(self, longest_px: int) -> Pixels:
-        return self.read(self.info.bounds, self.info.bounds.fitted(longest_px))
+    def thumbnail(self, longest_px: int, region: Region | None = None) -> Pixels:
+        region = region or self.info.bounds
+        return self.read(region, region.fitted(longest_px))
 
     @property
     def gaps(self) -> tuple[Region, ...]:
@@ -54,6 +55,10 @@ class Slide:
             return self._scan.associated_images[name]()
         except Exception as error:
             raise FileError(self.info.path, f"its {name} image cannot be read ({error}).") from error
+
+    def forget_overview(self) -> None:
+        """Free what was decoded at reduced sizes. Full-size blocks stay: a TIFF's only strip is slow to decode."""
+        self._pyramid.forget(coarser_than=1)
 
     def close(self) -> None:
         self._scan.close()

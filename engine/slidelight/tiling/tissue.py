@@ -42,6 +42,7 @@ class TissueMask:
 
 def find_tissue(slide: Slide) -> TissueMask:
     view = read_overview(slide)
+    slide.forget_overview()
     mask = _tissue_in(view)
     if is_fluorescence(view.pixels, mask, view.mpp):
         raise FileError(slide.info.path, "it looks like a fluorescence scan. Only brightfield slides can be analysed.")

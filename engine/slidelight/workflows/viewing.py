@@ -110,8 +110,7 @@ def thumbnail_step(_: Progress, source: Source, longest_px: int, region: Region 
     from slidelight.slides.opening import open_slide
 
     with open_slide(patch_files(source.path)[0] if source.kind == "patches" else source.path) as slide:
-        region = region or slide.info.bounds
-        return display_transform(slide.icc_profile)(slide.read(region, region.fitted(longest_px)))
+        return display_transform(slide.icc_profile)(slide.thumbnail(longest_px, region))
 
 
 def associated_images_step(_: Progress, source: Source) -> dict[str, Pixels]:
