@@ -84,13 +84,20 @@ def _download(entry: Entry, progress: Progress) -> Path:
     try:
         return _from_hub(source, part) if source.repository else _from_address(source, kept, part)
     except Exception as error:  # The hub's errors, its HTTP library's and the file system's share no base.
-        if source.gated and getattr(getattr(error, "response", None), "status_code", None) in REFUSED:
+        status = getattr(getattr(error, "response", None), "status_code", None) or getattr(error, "status", None)
+        if source.gated and status in REFUSED:
             raise EncoderError(f"{entry.id} is a gated model. {how_to_get_access(source)}") from error
-        cause = error.cause.rstrip(".") if isinstance(error, FileError) else type(error).__name__
+        cause = f"the server answered {status}" if status else _cause(error)
         raise EncoderError(
             f"The weights of {entry.id} could not be downloaded ({cause}). Connect to the internet once, or fetch "
             f"{source.url} on another machine and save it as {kept}."
         ) from error
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, FileError):
+        return error.cause.rstrip(".")
+    return os_cause(error) if isinstance(error, OSError) and error.errno else "no connection, or a broken one"
 
 
 def _report(progress: Progress, source: Download, received: float) -> None:
