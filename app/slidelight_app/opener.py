@@ -13,7 +13,7 @@ from slidelight.home import cache_folder
 from slidelight.progress import Progress
 from slidelight.running.runner import Runner
 from slidelight.slides.formats import SLIDE_SUFFIXES, has_suffix, slide_name, visible_entries
-from slidelight.workflows.surveying import WEIGHT_SUFFIXES, FileKind, Survey, file_kinds_step, survey_step
+from slidelight.workflows.contents import WEIGHT_SUFFIXES, Contents, FileKind, contents_step, file_kinds_step
 from slidelight_app import choosers
 from slidelight_app.jobs.job import Job
 from slidelight_app.jobs.queue import Lane
@@ -74,7 +74,7 @@ class Opener:
         elif tables or window.is_on_training:
             self._open_cohort(folders, tables)
         elif folders:
-            job = self._jobs.submit("Looking for slides", partial(_survey, folders))
+            job = self._jobs.submit("Looking for slides", partial(_contents_of, folders))
             job.succeeded.connect(lambda found: self._open_folders(folders, *found))
         self._open_outlines(files[FileKind.OUTLINES], [*slides, *folders] or [was_open])
 
@@ -177,14 +177,14 @@ class Opener:
             for path in filter(None, (folder, *tables)):
                 take(path)
 
-    def _open_folders(self, folders: Sequence[Path], survey: Survey, table: Path | None) -> None:
+    def _open_folders(self, folders: Sequence[Path], contents: Contents, table: Path | None) -> None:
         window, folder = self._window, _whole_of(folders)
-        review = partial(window.review_slides, survey.sources)
+        review = partial(window.review_slides, contents.sources)
         if folder is None:
             review()
             return
         train = partial(window.train_on, folder)
-        if survey.looks_like_cohort:
+        if contents.looks_like_cohort:
             train()
             window.notice.offer(
                 f"The subfolders of {folder.name} are taken as classes.", "Review these slides instead", review
@@ -193,7 +193,7 @@ class Opener:
             review()
             if table is not None:
                 window.notice.offer(f"Does {table.name} hold these slides’ labels?", "Train a model on them", train)
-            elif survey.could_be_cohort or len(folders) > 1:
+            elif contents.could_be_cohort or len(folders) > 1:
                 window.notice.offer(f"Are the subfolders of {folder.name} classes?", "Train a model on them", train)
 
 
@@ -217,7 +217,7 @@ def _whole_of(folders: Sequence[Path]) -> Path | None:
     return folders[0] if folders else None
 
 
-def _survey(folders: Sequence[Path], runner: Runner, progress: Progress) -> tuple[Survey, Path | None]:
+def _contents_of(folders: Sequence[Path], runner: Runner, progress: Progress) -> tuple[Contents, Path | None]:
     from slidelight.cohorts.labelling import table_within
 
-    return runner.call(survey_step, progress, folders), table_within(folders[0]) if len(folders) == 1 else None
+    return runner.call(contents_step, progress, folders), table_within(folders[0]) if len(folders) == 1 else None

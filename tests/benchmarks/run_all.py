@@ -24,7 +24,7 @@ def main():
             ["exports.py", large, "--full"],
             ["training.py"],
             ["cohorts.py"],
-            ["pretraining.py", SHARED / "data/pcam.zip", "--steps", "8"],
+            ["pretraining.py", SHARED / "data/pcam.zip", "--steps", "12"],
         ):
             print(script, *(getattr(argument, "name", argument) for argument in arguments), flush=True)
             subprocess.run([sys.executable, Path(__file__).with_name(script), *arguments], check=True)

@@ -12,7 +12,7 @@ from slidelight.results.verdict import Verdict
 from slidelight.reviews.cases import case_in_name, case_summary
 from slidelight.reviews.coverage import Coverage
 from slidelight.reviews.marks import Mark, Use, size_text, tiles_within
-from slidelight.workflows.surveying import survey_step
+from slidelight.workflows.contents import contents_step
 
 NORMAL = Verdict(Status.OK, "normal", {"normal": 0.9, "tumor": 0.1}, "normal", ())
 
@@ -80,7 +80,7 @@ def test_a_folder_of_classes_is_told_from_a_folder_of_cases(tmp_path, folders, c
         (tmp_path / name).mkdir(exist_ok=True)
         for number in range(count):
             (tmp_path / name / f"{number}.svs").touch()
-    survey = survey_step(SILENT, [tmp_path])
+    survey = contents_step(SILENT, [tmp_path])
     assert (len(survey.sources), survey.could_be_cohort, survey.looks_like_cohort) == (
         sum(folders.values()),
         could,

@@ -9,7 +9,7 @@ from slidelight.exports.formats import FORMATS, GEOJSON, format_of
 from slidelight.exports.naming import printable
 from slidelight.exports.options import ExportOptions
 from slidelight.exports.predictions import write_predictions
-from slidelight.exports.tables import TABLE_SUFFIXES
+from slidelight.exports.tables import WRITTEN_TABLES
 from slidelight.models.file import load_model
 from slidelight.models.model import Model
 from slidelight.slides.formats import has_suffix
@@ -65,7 +65,7 @@ def command(
         slides = []
     elif format is not None:
         slides = _each(loaded, sources, out, format, options, background, reading)
-    elif has_suffix(out, TABLE_SUFFIXES):
+    elif has_suffix(out, WRITTEN_TABLES):
         slides = _table(loaded, sources, out, options, reading)
     else:
         slides = [_one(loaded, sources, out, options, background, reading)]

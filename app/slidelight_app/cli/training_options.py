@@ -132,9 +132,7 @@ def report_training(training: Training, json: bool) -> int:
         counts = f"{metrics.slides.count:,} slides, from {validation.scheme}"
         fields = {"Model": training.path, "Classes": ", ".join(card.classes), "Measured on": counts}
         show_fields(fields | ({"Threshold": f"for a sensitivity of {point.wanted:.0%}"} if point else {}))
-        columns = {"By slide": metrics.slides}
-        columns |= {"By patient": metrics.patients} if metrics.patients != metrics.slides else {}
-        columns |= {"Mean-feature baseline": baseline.slides} if baseline else {}
+        columns = validation.figure_sets(sites=False)
         rows = {"(95% interval)": list(columns)} | {
             title: [str(figures.headlines()[key] or "–") for figures in columns.values()]
             for key, title in HEADLINES.items()

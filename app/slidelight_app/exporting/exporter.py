@@ -13,7 +13,7 @@ from slidelight.exports.destination import check_destination
 from slidelight.exports.formats import Format
 from slidelight.exports.options import ExportOptions
 from slidelight.exports.predictions import Row, write_predictions
-from slidelight.exports.tables import TABLE_SUFFIXES
+from slidelight.exports.tables import WRITTEN_TABLES
 from slidelight.progress import Progress
 from slidelight.results.verdict import Verdict
 from slidelight.running.runner import Runner
@@ -63,7 +63,7 @@ class Exporter:
     def save(self, shown: ShownSlide, out: Path, options: ExportOptions) -> None:
         source, result, background = shown.source, shown.result, self._background
         assert result is not None
-        if has_suffix(out, TABLE_SUFFIXES):
+        if has_suffix(out, WRITTEN_TABLES):
             row = Row(source, shown.fingerprint, Verdict.of(result), review=shown.review)
             self._save_rows([row], out, options.anonymous)
         else:

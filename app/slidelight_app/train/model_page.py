@@ -1,13 +1,11 @@
 """One model of the library: its figures, and what can be done with it."""
 
-from collections.abc import Iterator
 from functools import partial
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu
 
 from slidelight.cohorts.problems import counted, listed
-from slidelight.evaluation.figures import Figures
 from slidelight.mil.methods import METHODS
 from slidelight.models.model import ModelCard, Validation
 from slidelight.results.result import SYNTHETIC
@@ -66,7 +64,7 @@ class ModelPage(ResultPage):
         self.figures.setVisible(validation is not None)
         if validation is not None:
             self.figures.show_figures(
-                validation.metrics, _sets(validation), record.slides if record else None, HELD_OUT
+                validation.metrics, validation.figure_sets().items(), record.slides if record else None, HELD_OUT
             )
 
 
@@ -85,11 +83,3 @@ def _provenance(validation: Validation | None) -> str:
     if baseline and baseline.slides.auc:
         text += f" A simple baseline on the same folds has an AUC of {baseline.slides.auc.value:.3f}."
     return text
-
-
-def _sets(validation: Validation) -> Iterator[tuple[str, Figures]]:
-    yield "Slides", validation.metrics.slides
-    yield "Patients", validation.metrics.patients
-    if validation.baseline:
-        yield "Mean-feature baseline", validation.baseline.slides
-    yield from ((f"Site {site}", figures) for site, figures in validation.metrics.sites.items())

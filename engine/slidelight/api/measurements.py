@@ -36,11 +36,8 @@ class Training(training.Training):
         )
 
     def figures(self) -> pd.DataFrame:
-        """Return each headline figure with its 95% interval, by slide, by patient and for the baseline."""
-        sets = {"Slides": self.metrics.slides, "Patients": self.metrics.patients}
-        if baseline := self._validation.baseline:
-            sets["Mean-feature baseline"] = baseline.slides
-        return _figure_table(sets.items())
+        """Return each headline figure with its 95% interval, by slide, by patient, by site and so on."""
+        return _figure_table(self._validation.figure_sets().items())
 
     @property
     def _validation(self) -> Validation:

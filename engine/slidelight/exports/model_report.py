@@ -79,11 +79,7 @@ def headline_figures(report: Report, card: ModelCard) -> None:
     by_class = ", ".join(f"{name} {one.count:,}" for name, one in metrics.slides.by_class.items())
     cohort = f"{validation.slides:,} slides of {metrics.patients.count:,} patients: {by_class}"
     report.fields({"Validation": validation.scheme, "Measured on": cohort})
-    columns = {"By slide": metrics.slides}
-    if metrics.patients.count != metrics.slides.count:
-        columns["By patient"] = metrics.patients
-    if validation.baseline:
-        columns["Baseline, by slide"] = validation.baseline.slides
+    columns = validation.figure_sets(sites=False)
     report.y += 3
     report.table(
         ["", *columns],

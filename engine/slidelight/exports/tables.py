@@ -10,7 +10,7 @@ from slidelight.exports.naming import printable
 from slidelight.files import replacing
 from slidelight.slides.formats import has_suffix
 
-TABLE_SUFFIXES = (".csv", ".xlsx")
+WRITTEN_TABLES = (".csv", ".xlsx")
 FORMULA = re.compile(r"(?![+-]\d+\Z)\s*[=+\-@]|\t")
 """How a formula starts. A class such as -1 is only a number."""
 WIDEST_COLUMN = 60
@@ -19,8 +19,8 @@ Rows = Sequence[Sequence[object]]
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    if not has_suffix(path, TABLE_SUFFIXES):
-        raise UsageError(f"{path}: a table's name must end in {' or '.join(TABLE_SUFFIXES)}.")
+    if not has_suffix(path, WRITTEN_TABLES):
+        raise UsageError(f"{path}: a table's name must end in {' or '.join(WRITTEN_TABLES)}.")
     cells = [[printable(cell) if isinstance(cell, str) else cell for cell in row] for row in (header, *rows)]
     with replacing(path) as draft:
         (_write_workbook if has_suffix(path, (".xlsx",)) else _write_csv)(draft, cells)

@@ -9,7 +9,7 @@ from typing import Self
 from pydantic import BaseModel, PositiveInt, model_validator
 
 from slidelight.bags.recipe import Recipe
-from slidelight.evaluation.figures import Metrics
+from slidelight.evaluation.figures import Figures, Metrics
 from slidelight.geometry import Floats
 from slidelight.mil.methods import METHODS
 from slidelight.models.decision import Calibration, OperatingPoint, Thresholds
@@ -34,6 +34,14 @@ class Validation(BaseModel, frozen=True):
         if self.metrics.slides.auc is None:
             raise ValueError("its validation has no AUC")
         return self
+
+    def figure_sets(self, *, sites: bool = True) -> dict[str, Figures]:
+        """Return the figures by slide, by patient where that differs, for the baseline, and by site."""
+        metrics = self.metrics
+        sets = {"Slides": metrics.slides}
+        sets |= {"Patients": metrics.patients} if metrics.patients.count != metrics.slides.count else {}
+        sets |= {"Mean-feature baseline": self.baseline.slides} if self.baseline else {}
+        return sets | {f"Site {site}": figures for site, figures in metrics.sites.items() if sites}
 
     @property
     def slides(self) -> int:

@@ -27,7 +27,7 @@ class FileKind(Enum):
 
 
 @dataclass(frozen=True)
-class Survey:
+class Contents:
     sources: list[Source]
     could_be_cohort: bool
     looks_like_cohort: bool
@@ -52,17 +52,17 @@ def file_kinds_step(_: Progress, files: Sequence[Path]) -> dict[Path, FileKind]:
     return {file: kind(file) for file in files}
 
 
-def survey_step(_: Progress, folders: Sequence[Path]) -> Survey:
+def contents_step(_: Progress, folders: Sequence[Path]) -> Contents:
     from slidelight.cohorts.cohort import MIN_PER_CLASS, NEGATIVE_NAMES, label_key
 
     sources = [source for folder in folders for source in find_sources(folder)]
     if len(folders) > 1:
-        return Survey(sources, False, False)
+        return Contents(sources, False, False)
     places = [source.path.relative_to(folders[0]).parts for source in sources]
     counts = Counter(label_key(parts[0]) for parts in places if len(parts) > 1)
     could = len(counts) > 1
     names_a_negative = any(label_key(part) in NEGATIVE_NAMES for parts in places for part in parts[:-1])
     all_in_classes = counts.total() == len(sources) and min(counts.values()) >= MIN_PER_CLASS
-    return Survey(
+    return Contents(
         sources, could, could and (names_a_negative or (all_in_classes and len(counts) <= MAX_LIKELY_CLASSES))
     )
