@@ -17,6 +17,7 @@ UNFAMILIAR = (
     "Its tissue is unlike the model's training slides, as with another stain, organ or scanner, so the probabilities "
     "and the heatmap mean little. If it is the model's kind of slide, recalibrate the model on a few of your own."
 )
+LEARNT = "The model learnt from this slide and its label, so the call is no independent opinion."
 UNCHECKED = (
     "This imported model is not calibrated, and cannot tell when a slide is unlike its training slides. Recalibrate it "
     "on a few labelled slides of your own."
@@ -50,6 +51,7 @@ def predict_bag(model: Model, bag: Bag, path: Path) -> Result:
         poor=bag.poor,
     )
     notes = [SYNTHETIC] if card.synthetic else []
+    notes += [LEARNT] if bag.fingerprint in card.training_fingerprints else []
     notes += [UNFAMILIAR] if unfamiliar else _about_the_call(card, call)
     if result.poor_share >= MUCH_POOR_SHARE:
         notes.append(f"{result.poor_share:.0%} of its tissue is out of focus or folded, which can hide a lesion.")
