@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 from harness import SLIDELIGHT, forget_features, make_slide, output_of, report, scratch, tool
@@ -100,6 +101,22 @@ def openvino_peak(side=1024):
     return max(rates)
 
 
+def rewritten(path, kind):
+    """Return the same scan in another format."""
+    sys.path.insert(0, str(Path(__file__).parents[1]))
+    from slidelight.slides.opening import open_slide
+    from support.scanners import write_dicom_series, write_ndpi
+    from support.slides import write_svs
+
+    with open_slide(path) as slide:
+        pixels = slide.thumbnail(slide.info.width)
+    if kind == "ndpi":
+        return write_ndpi(path.with_suffix(".ndpi"), pixels, 0.25, strip_px=1920)
+    if kind == "dicom":
+        return write_dicom_series(path.with_suffix(""), pixels, 0.25, quality=80)[0]
+    return write_svs(path, pixels, 0.25, downsamples=(1, 4, 16), compression=33005, compressionargs={"level": 40})
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--encoders", nargs="+", default=["resnet50-clam", "dino-vits16"])
@@ -107,19 +124,21 @@ def main():
     parser.add_argument(
         "--avx2", action="store_true", help="cap both sides' instruction set, as on a CPU without bfloat16"
     )
+    parser.add_argument("--format", choices=["jpeg2000", "ndpi", "dicom"], help="in place of an SVS of JPEG tiles")
     options = parser.parse_args()
     if options.avx2 and not WITHOUT_BFLOAT16.items() <= os.environ.items():
         sys.exit(subprocess.call([sys.executable, *sys.argv], env=os.environ | WITHOUT_BFLOAT16))
     with scratch() as folder:
         from slidelight.encoders.devices import gpus
 
-        zoom = 4 if gpus() else 1
+        zoom = 4 if gpus() and not options.format else 1
         slide = make_slide(folder / "a.svs", 26880 * zoom, 21120 * zoom)
+        slide = rewritten(slide, options.format) if options.format else slide
         for encoder in options.encoders:
             alone, runtime = encoder_rate(encoder, options.precision)  # This also compiles it.
             (ours,), wall = embed(slide, folder, encoder, options.precision)
             theirs = json.loads(
-                tool("baseline.py", slide, folder / "a.h5", "--encoder", encoder, "--limit", 200 * zoom**2)
+                tool("baseline.py", slide, folder / f"{slide.stem}.h5", "--encoder", encoder, "--limit", 200 * zoom**2)
             )
             rate = ours["tiles"] / ours["seconds"]
             figures = {
@@ -131,7 +150,7 @@ def main():
                 "cosine_min": theirs["cosine_min"],
                 "hours_for_1000_slides": 1000 * TYPICAL_TILES / rate / 3600,
             }
-            if options.precision == "auto" and not options.avx2:
+            if options.precision == "auto" and not (options.avx2 or options.format):
                 figures["share_of_encoder_rate"] = pipeline_rate(slide, encoder, "auto") / alone
                 figures["encoder_share_of_peak"] = alone * operations_per_tile(encoder) / matrix_multiply_peak()
             report(

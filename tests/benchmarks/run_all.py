@@ -1,4 +1,4 @@
-"""Run every benchmark of speed and memory, one at a time. It takes about 25 minutes on two cores."""
+"""Run every benchmark of speed and memory, one at a time. It takes about 30 minutes on two cores."""
 
 import subprocess
 import sys
@@ -14,6 +14,7 @@ def main():
             ["embedding.py"],
             ["embedding.py", "--precision", "int8"],
             ["embedding.py", "--avx2"],
+            *(["embedding.py", "--format", kind] for kind in ("jpeg2000", "ndpi", "dicom")),
             ["reading.py"],
             ["runtimes.py"],
             ["scale.py"],
