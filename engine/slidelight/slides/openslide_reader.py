@@ -100,7 +100,8 @@ def open_scanner_file(path: Path) -> Scan:
         properties, sizes = dict(slide.properties), list(slide.level_dimensions)
         vendor, profile = properties[openslide.PROPERTY_NAME_VENDOR], slide.color_profile
         associated = {name: partial(handle.associated_image, name) for name in slide.associated_images}
-        pages = _stored_levels(path, vendor, cleanup)
+        tiff = cleanup.enter_context(TiffFile(path)) if vendor in TIFF_VENDORS or _is_ndpi(path) else None
+        pages = _stored_levels(path, vendor, tiff, cleanup)
         if any(page.is_truncated for page in pages):
             raise FileError(path, TRUNCATED)
         return Scan(
@@ -111,17 +112,16 @@ def open_scanner_file(path: Path) -> Scan:
             background=handle.background,
             scanner=next((properties[name] for name in SCANNER_PROPERTIES if name in properties), None),
             icc_profile=profile.tobytes() if profile else None,
-            not_brightfield=_not_brightfield(path, properties),
+            not_brightfield=_not_brightfield(path, properties, tiff),
             associated_images=associated,
             planes=_planes(handle, pages if vendor in PLAIN_TILE_VENDORS else []),
             close=cleanup.pop_all().close,
         )
 
 
-def _stored_levels(path: Path, vendor: str, cleanup: ExitStack) -> list[StoredTiles]:
+def _stored_levels(path: Path, vendor: str, tiff: TiffFile | None, cleanup: ExitStack) -> list[StoredTiles]:
     """Return the levels that can be found without OpenSlide. Their files stay open until `cleanup`."""
-    if vendor in TIFF_VENDORS or _is_ndpi(path):
-        tiff = cleanup.enter_context(TiffFile(path))
+    if tiff is not None:
         file = SharedFile(tiff.filehandle, tiff.filehandle.size)
         tiled = [page for page in tiff.pages if isinstance(page, TiffPage) and page.is_tiled]
         if vendor == "hamamatsu":
@@ -198,13 +198,12 @@ def _bounds(properties: Mapping[str, str]) -> Region | None:
     return Region(x or 0, y or 0, width, height) if width and height else None
 
 
-def _not_brightfield(path: Path, properties: Mapping[str, str]) -> str | None:
+def _not_brightfield(path: Path, properties: Mapping[str, str], tiff: TiffFile | None) -> str | None:
     """OpenSlide turns whatever it reads into 8-bit colour, so the file itself is asked."""
     fluorescence = "FLUORESCENCE" in properties.get("mirax.GENERAL.SLIDE_TYPE", "").upper()
-    if properties[openslide.PROPERTY_NAME_VENDOR] == "aperio" or _is_ndpi(path):
-        with TiffFile(path) as tiff:
-            page = tiff.pages.first
-            fluorescence = bool(page.tags.valueof(NDPI_FLUORESCENCE_FILTER))
-            if not fluorescence and (page.bitspersample != 8 or page.samplesperpixel < 3):
-                return "not an 8-bit colour image"
+    if tiff is not None and (properties[openslide.PROPERTY_NAME_VENDOR] == "aperio" or _is_ndpi(path)):
+        page = tiff.pages.first
+        fluorescence = bool(page.tags.valueof(NDPI_FLUORESCENCE_FILTER))
+        if not fluorescence and (page.bitspersample != 8 or page.samplesperpixel < 3):
+            return "not an 8-bit colour image"
     return "a fluorescence scan" if fluorescence else None
