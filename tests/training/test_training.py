@@ -169,7 +169,7 @@ def test_no_figure_comes_from_slides_whose_labels_the_encoder_learnt(tmp_path, o
         return Cohort.of(folder, [member_of(folder, str(n), "01"[n % 2], bag) for n, bag in bags.items()])
 
     learnt = Recipe.of().find_encoder().model_copy(update={"labelled_fingerprints": ("scan-3",)})
-    monkeypatch.setattr(leakage, "known_encoder", lambda *_: learnt)
+    monkeypatch.setattr(leakage, "known_encoders", lambda *_: [learnt])
     with pytest.raises(CohortError, match="fine-tuned on the labels of 1 "):
         train(known := cohort(tmp_path / "known", 0), out, settings=QUICK)
     model = train(cohort(tmp_path / "new", 100), out, settings=QUICK).model

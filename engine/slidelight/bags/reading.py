@@ -17,13 +17,13 @@ from slidelight.errors import FileError
 from slidelight.geometry import Coords
 from slidelight.running.watchdog import watched
 from slidelight.slides.formats import has_suffix
+from slidelight.tiling.spec import MAX_TILES
 
 MICRON_MPP = 1.0
 """STAMP's positions are microns. Until the slide's scale is known, they stand as the pixels of a slide of this one."""
 FIRST_STAMP_STEP, FIRST_STAMP_UM = 224, 256
 CODE_HASH = re.compile(r"-[0-9a-f]{8}$")
 FINGERPRINT_ROWS = 1024
-MAX_TILES = 1_000_000
 MAX_COORDINATE = 10_000_000
 MAX_GRID_CELLS = 50_000_000
 MAX_FEATURE = 1e15

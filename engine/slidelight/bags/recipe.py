@@ -1,5 +1,6 @@
 """What a bag's features mean. Features can be compared only when their recipes agree."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -49,3 +50,8 @@ class Recipe:
                 f"The encoder {self.encoder} is not on this machine, or not in this version of Slidelight."
             )
         return encoder
+
+
+def known_encoders(recipes: Iterable[Recipe]) -> list[Encoder]:
+    """Return the encoders of these recipes, leaving out any that this machine does not know."""
+    return list(filter(None, (known_encoder(recipe.encoder, recipe.weights_sha256) for recipe in recipes)))

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from slidelight.bags.recipe import known_encoders
 from slidelight.cohorts.check import Check
 from slidelight.cohorts.cohort import Cohort, label_key
 from slidelight.cohorts.problems import Problem, Severity, counted, listed
 from slidelight.cohorts.splits import patient_groups
-from slidelight.encoders.catalogue import known_encoder
 from slidelight.errors import FileError
 from slidelight.evaluation.figures import Metrics
 from slidelight.evaluation.localisation import Localised
@@ -105,8 +105,7 @@ def with_overlaps(check: Check, card: ModelCard) -> Check:
     if not card.training_fingerprints:
         message = "This model does not record its training slides. Make sure that none of these slides was among them."
         found.append(Problem(Severity.WARNING, message))
-    encoders = filter(None, (known_encoder(recipe.encoder, recipe.weights_sha256) for recipe in card.recipes))
-    pretrained = {scan for encoder in encoders for scan in encoder.seen_fingerprints}
+    pretrained = {scan for encoder in known_encoders(card.recipes) for scan in encoder.seen_fingerprints}
     counted_scans = zip(names, check.fingerprints, reasons, strict=True)
     if seen := tuple(name for name, scan, reason in counted_scans if scan in pretrained and not reason):
         message = f"The encoder was pretrained on {listed(seen)}, without labels, so the figures may be a little high."

@@ -4,16 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from slidelight.bags.recipe import Recipe
-from slidelight.encoders.catalogue import known_encoder
+from slidelight.bags.recipe import Recipe, known_encoders
 from slidelight.errors import CohortError
 from slidelight.training.plan import Plan
 
 
 def labelled_fingerprints(recipes: Sequence[Recipe]) -> set[str]:
     """Return the slides whose labels trained any of these encoders."""
-    encoders = filter(None, (known_encoder(recipe.encoder, recipe.weights_sha256) for recipe in recipes))
-    return {fingerprint for encoder in encoders for fingerprint in encoder.labelled_fingerprints}
+    return {fingerprint for encoder in known_encoders(recipes) for fingerprint in encoder.labelled_fingerprints}
 
 
 def require_unlearnt(recipes: Sequence[Recipe], fingerprints: Sequence[str], plan: Plan) -> None:

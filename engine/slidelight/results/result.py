@@ -56,9 +56,13 @@ class Result:
         return 0 if self.poor is None else float(self.poor.mean())
 
     @property
+    def has_gaps(self) -> bool:
+        return self.lost is not None and len(self.lost) > 0
+
+    @property
     def could_hide_a_lesion(self) -> bool:
         """Whether the call is negative, though tiles were lost or much of the tissue is out of focus or folded."""
-        unseen = (self.lost is not None and len(self.lost) > 0) or self.poor_share >= MUCH_POOR_SHARE
+        unseen = self.has_gaps or self.poor_share >= MUCH_POOR_SHARE
         return unseen and self.negative is not None and self.prediction == self.negative
 
     @property

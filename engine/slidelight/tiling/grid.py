@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from slidelight.errors import FileError
 from slidelight.geometry import Coords, Region
 from slidelight.slides.slide import Slide
-from slidelight.tiling.spec import TileSpec
+from slidelight.tiling.spec import MAX_TILES, TileSpec
 from slidelight.tiling.tissue import TissueMask, find_tissue
 
 MIN_TISSUE = 0.15
-MAX_TILES = 1_000_000
 MAX_CELLS = 50_000_000
 
 _tissue: WeakKeyDictionary[Slide, TissueMask] = WeakKeyDictionary()

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from slidelight.errors import FileError, UsageError
 from slidelight.slides.info import SlideInfo
 
+MAX_TILES = 1_000_000
+"""Of one slide, whether it is tiled here or comes as a feature file."""
 MAX_ENLARGEMENT = 1.25
 """A scan may be this much coarser than the tiles' scale. Past that, enlarging would invent detail."""
 

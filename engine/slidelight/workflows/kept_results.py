@@ -58,7 +58,6 @@ class KeptResult:
     def write(self, result: Result) -> None:
         from slidelight.results.file import write_result
 
-        has_gaps = result.lost is not None and len(result.lost)
         if fingerprint(self.path) == self.content:  # Or else it was replaced meanwhile, and the result may be either's.
             with suppress(FileError):  # The result is no less right for a full cache.
-                write_result(result, self.entry_with_gaps if has_gaps else self.entry, private=True)
+                write_result(result, self.entry_with_gaps if result.has_gaps else self.entry, private=True)
