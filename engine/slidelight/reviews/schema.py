@@ -92,3 +92,8 @@ def migrate_version_1(database: sqlite3.Connection) -> None:
 def _id_of(row: dict[str, object]) -> str:
     """Two copies of one database give a row the same id."""
     return hashlib.sha256(repr(row).encode()).hexdigest()[:32]
+
+
+def migrate(database: sqlite3.Connection) -> None:
+    """Bring a database of any earlier version up to this one. Call it in a transaction."""
+    migrate_version_1(database)
