@@ -23,7 +23,7 @@ from slidelight.reviews.backups import (
     last_backed_up,
 )
 from slidelight.reviews.review import new_id
-from slidelight.reviews.schema import FORMAT_VERSION, create_tables, migrate_version_1, version_of
+from slidelight.reviews.schema import FORMAT_VERSION, create_tables, migrate, version_of
 
 NEXT_STEP = "To put it right, run: slidelight reviews restore"
 
@@ -95,12 +95,12 @@ def _opened() -> Iterator[sqlite3.Connection]:
             raise ReviewsError(path, "a newer version of Slidelight keeps these reviews. Update Slidelight.")
         if version < 1:
             raise DamagedReviewsError(path, "the reviews database has been emptied.")
-        if version == 1:
+        if version < FORMAT_VERSION:
             _migrate(database)
         for table, last in backed_up.items():
             if not database.execute(f"SELECT 1 FROM {table} WHERE id = ? AND revision >= ?", last).fetchone():
                 raise DamagedReviewsError(path, "the reviews database has lost some of its reviews or outlines.")
-        if version == 1:
+        if version < FORMAT_VERSION:
             back_up(database)
         yield database
 
@@ -108,10 +108,10 @@ def _opened() -> Iterator[sqlite3.Connection]:
 def _migrate(database: sqlite3.Connection) -> None:
     with database:
         database.execute("BEGIN IMMEDIATE")
-        if version_of(database) == 1:  # Or else another process came first.
+        if (version := version_of(database)) < FORMAT_VERSION:  # Or else another process came first.
             with connected(database_path()) as unchanged:
-                copy_database(unchanged, backup_folder() / dated_name("version-1"))
-            migrate_version_1(database)
+                copy_database(unchanged, backup_folder() / dated_name(f"version-{version}"))
+            migrate(database)
 
 
 @contextmanager
