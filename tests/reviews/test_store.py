@@ -106,7 +106,7 @@ def test_two_writers_that_are_killed_lose_no_review_that_they_had_saved():
 @pytest.mark.parametrize("cause", ["newer version", "cannot be read"])
 def test_a_newer_or_damaged_database_is_refused_and_left_untouched(cause):
     if cause == "newer version":
-        run_sql("PRAGMA user_version = 3")
+        run_sql("PRAGMA user_version = 1000")
     else:
         database_path().write_bytes(b"not a database" * 100)
     before = database_path().read_bytes()

@@ -83,6 +83,6 @@ class OutlinesPanel(QWidget):
 def _title(mark: Mark, mpp: float | None, reviewer: str) -> str:
     shape = mark.outline.shape
     kind = "Outline" if mark.has_area else "Length" if shape.length else "Point"
-    use = USE_NAMES[mark.use] if mark.use != Use.NOTE else ""
+    use = mark.meaning
     author = mark.author if mark.author != reviewer else None
     return " · ".join(filter(None, (mark.outline.name or kind, author, size_text(shape, mpp), use)))

@@ -12,6 +12,7 @@ from slidelight.reviews.database import DamagedReviewsError, ReviewsError
 from slidelight.reviews.marks import Mark
 from slidelight.reviews.question import Question
 from slidelight.reviews.review import Review
+from slidelight.reviews.schema import LOGS
 from slidelight.reviews.sign_offs import Reviewer, SignOffs
 from slidelight_app.review.shown import OpenModel
 from slidelight_app.ui.settings import settings
@@ -82,7 +83,7 @@ class ReviewSession(QObject):
                 self.read_afresh()
             for fingerprint in slides["reviews"]:
                 self._histories.pop(fingerprint, None)
-            if slides["reviews"]:
+            if any(slides[table] for table in LOGS):
                 self.changed.emit()
             if outlined := slides["marks"] - {own_outlines}:
                 self.outlines_changed.emit(outlined)

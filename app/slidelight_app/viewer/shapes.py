@@ -8,14 +8,14 @@ from cachetools import LRUCache
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
-from slidelight.reviews.marks import USE_NAMES, Mark, Use, size_text
+from slidelight.reviews import marks
+from slidelight.reviews.marks import Mark, size_text
 from slidelight_app.viewer import hud
 from slidelight_app.viewer.camera import Camera
 from slidelight_app.viewer.outline_editor import Sketch
 from slidelight_app.viewer.painting import slide_transform
 
-NOTE_COLOUR = QColor(0, 229, 255)
-USE_COLOURS = {Use.ONLY: QColor(70, 235, 120), Use.EXCLUDE: QColor(255, 110, 60), Use.INCLUDE: QColor(255, 220, 70)}
+NOTE_COLOUR = QColor(*marks.NOTE_COLOUR)
 HALO = QColor(15, 20, 30, 170)
 MAX_BOLD_POINTS = 600
 """Past this many corners in view, lines are drawn thin: Qt strokes those a hundred times faster."""
@@ -58,7 +58,7 @@ class SketchPainter:
         shown = [(index, self._simplified(sketch.marks[index], octave)) for index in in_view[:MAX_DRAWN]]
         bold = sum(line.size() for _, lines in shown for line in lines) <= MAX_BOLD_POINTS
         for index, lines in shown:
-            stroke(painter, camera, lines, mark_colour(sketch.marks[index]), bold=bold or index == sketch.selected)
+            stroke(painter, camera, lines, QColor(*sketch.marks[index].colour), bold=bold or index == sketch.selected)
         for index, _ in shown:
             if index == sketch.selected or len(shown) <= MAX_LABELS:
                 self._label(painter, camera, sketch.marks[index], selected=index == sketch.selected)
@@ -81,11 +81,7 @@ class SketchPainter:
             for x, y in (camera.to_screen(*corner) for corner in corners.tolist()):
                 painter.drawRect(QRectF(x - 3, y - 3, 6, 6))
         size = size_text(shape, self._mpp()) if selected or not mark.has_area else ""
-        use = USE_NAMES[mark.use] if mark.use != Use.NOTE else ""
+        use = mark.meaning
         if text := " · ".join(filter(None, (mark.outline.name, size, use))):
             x, y = camera.to_screen(*corners[corners[:, 1].argmin()])
             hud.paint_chip(painter, QPointF(x, y - painter.fontMetrics().height() - 2 * hud.PAD), text, 320)
-
-
-def mark_colour(mark: Mark) -> QColor:
-    return USE_COLOURS.get(mark.use) or (QColor(*mark.outline.colour) if mark.outline.colour else NOTE_COLOUR)

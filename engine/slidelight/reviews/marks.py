@@ -1,7 +1,8 @@
-"""The outlines that a reviewer keeps on a slide, and how they limit its analysis."""
+"""The outlines, rulers and arrows that a reviewer keeps on a slide, and how they limit its analysis."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from enum import StrEnum
 
 import numpy as np
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 
 from slidelight.annotations.outline import Outline
 from slidelight.core.geometry import Coords, Region
+from slidelight.results.colours import SERIES_COLOURS
+from slidelight.reviews.question import Question
 from slidelight.reviews.review import new_id
 
 
@@ -21,13 +24,36 @@ class Use(StrEnum):
     """Leave this out of the analysis, as for control tissue."""
     INCLUDE = "include"
     """This is tissue: analyse it, whatever the tissue mask says."""
+    ARROW = "arrow"
+    """A line that points at its last point. Any other line is a ruler."""
+    CLASS = "class"
+    """This tissue is of the class `label`."""
+    ACCEPTED = "accepted"
+    """A model proposed this region as `label`, and the reviewer agreed."""
+    REJECTED = "rejected"
+    """A model proposed this region as `label`, and the reviewer said that it is not."""
 
+
+LIMITS = (Use.ONLY, Use.EXCLUDE, Use.INCLUDE)
+"""The uses that change what is analysed."""
+VERDICTS = (Use.ACCEPTED, Use.REJECTED)
+"""The uses whose shape and label are a model's opinion, which a blinded reviewer must not see."""
 
 USE_NAMES = {
     Use.NOTE: "Note only",
     Use.ONLY: "Analyse only inside",
     Use.EXCLUDE: "Leave out of the analysis",
     Use.INCLUDE: "This is tissue: analyse it",
+}
+"""The uses that any outline can be given, with no class."""
+
+Colour = tuple[int, int, int]
+NOTE_COLOUR = (0, 229, 255)
+USE_COLOURS = {
+    Use.ONLY: (70, 235, 120),
+    Use.EXCLUDE: (255, 110, 60),
+    Use.INCLUDE: (255, 220, 70),
+    Use.REJECTED: (190, 195, 205),
 }
 
 
@@ -39,6 +65,13 @@ class Mark:
     """It stays the same as the outline is edited."""
     author: str | None = field(default=None, compare=False)
     """None until it is read back from the database, and where version 1 left that unclear."""
+    time: datetime | None = field(default_factory=lambda: datetime.now(UTC), compare=False)
+    """When it was drawn, or given its class. Version 1 kept none."""
+    question: Question | None = None
+    """The question that `label` answers."""
+    label: str | None = None
+    model_identity: str | None = None
+    """The model that proposed an accepted or rejected region."""
 
     @property
     def bounds(self) -> Region:
@@ -49,10 +82,34 @@ class Mark:
     def has_area(self) -> bool:
         return bool(shapely.get_dimensions(self.outline.shape) == 2)
 
+    @property
+    def meaning(self) -> str:
+        """Its use and class in words, or nothing for a note, a ruler or an arrow."""
+        if self.use in VERDICTS:
+            return f"{self.use.capitalize()}: {self.label}"
+        return self.label or (USE_NAMES[self.use] if self.use in LIMITS else "")
+
+    @property
+    def colour(self) -> Colour:
+        """What it is drawn in, on screen and in exports: its use's colour, or its class's, or else its own."""
+        if self.use not in USE_COLOURS and self.question is not None and self.label is not None:
+            return class_colour(self.question, self.label)
+        return USE_COLOURS.get(self.use) or self.outline.colour or NOTE_COLOUR
+
+    def answers(self, question: Question) -> bool:
+        """Whether it says what class some tissue is, or is not, in this question."""
+        return self.question is not None and self.label is not None and question.covers(self.question)
+
+
+def class_colour(question: Question, label: str) -> Colour:
+    number = (*question.classes, label).index(label)
+    red, green, blue = bytes.fromhex(SERIES_COLOURS[number % len(SERIES_COLOURS)][1:])
+    return red, green, blue
+
 
 def limits_of(marks: Iterable[Mark]) -> list[tuple[Use, shapely.Geometry]]:
     """Return all that the analysis depends on: names and notes play no part."""
-    return [(mark.use, mark.outline.shape) for mark in marks if mark.use != Use.NOTE]
+    return [(mark.use, mark.outline.shape) for mark in marks if mark.use in LIMITS]
 
 
 def tiles_within(marks: Sequence[Mark], coords: Coords, side_px: int) -> NDArray[np.bool_]:

@@ -18,13 +18,13 @@ from slidelight.reviews.database import ReviewsError, changing_reviews, database
 from slidelight.reviews.marks import Mark, Use
 from slidelight.reviews.question import Question
 from slidelight.reviews.review import Decision, Review, new_id
-from slidelight.reviews.schema import put_row, question_from, question_text, revision_of
+from slidelight.reviews.schema import LOGS, position_after, put_row, question_from, question_text, revision_of
 from slidelight.reviews.sign_offs import NO_SIGN_OFFS, SignOffs
 
 REVIEW_COLUMNS = [field.name for field in fields(Review)]
 
 Revisions = dict[str, int]
-"""How far the reviews and the outlines had come, when they were last read."""
+"""How far each table had come, when it was last read."""
 
 
 def record_review(review: Review) -> Review:
@@ -32,14 +32,20 @@ def record_review(review: Review) -> Review:
     review = replace(review, id=new_id())
     texts = {"time": review.time.isoformat(), "model_question": question_text(review.model_question)}
     with changing_reviews() as database:
-        put_row(database, "reviews", {name: getattr(review, name) for name in REVIEW_COLUMNS} | texts)
+        append_entry(database, "reviews", {name: getattr(review, name) for name in REVIEW_COLUMNS} | texts)
     return review
+
+
+def append_entry(database: sqlite3.Connection, table: str, row: dict[str, Any]) -> None:
+    """Add a row to one of the `LOGS`, after all that its slide has there."""
+    last = max((known["position"] for known in slide_rows(database, table, row["slide_fingerprint"])), default=0)
+    put_row(database, table, row | {"position": position_after(last, datetime.fromisoformat(row["time"]))})
 
 
 def review_history(fingerprint: str) -> tuple[Review, ...]:
     """Return a slide's entries, oldest first."""
     with reading_reviews() as database, decoding():
-        return tuple(_review(row, fingerprint) for row in _rows(database, "reviews", fingerprint))
+        return tuple(review_from(row, fingerprint) for row in slide_rows(database, "reviews", fingerprint))
 
 
 def stored_sign_offs(fingerprint: str | None, question: Question) -> SignOffs:
@@ -63,29 +69,27 @@ def complete_question(model_identity: str, question: Question) -> None:
 
 def save_marks(fingerprint: str, marks: Sequence[Mark], before: Sequence[Mark] = (), author: str | None = None) -> None:
     """Save what changed from `before` to `marks`, and touch no others. `author` drew those that are new."""
-    now, was = datetime.now(UTC).isoformat(), {mark.id: mark for mark in before}
+    was = {mark.id: mark for mark in before}
     with changing_reviews() as database:
-        rows = {row["id"]: row for row in _rows(database, "marks", fingerprint)}
+        rows = {row["id"]: row for row in slide_rows(database, "marks", fingerprint)}
         for gone in (was.keys() - {mark.id for mark in marks}) & rows.keys():
-            _change(database, "marks", rows[gone], is_deleted=True, time=now)
+            _change_mark(database, dict(rows[gone]) | {"is_deleted": True})
         for mark in marks:
             if was.get(mark.id) != mark:
                 row = rows.get(mark.id) or {"slide_fingerprint": fingerprint, "id": mark.id, "author": author}
-                outline = mark.outline
-                drawn = {"shape": outline.shape.wkb, "name": outline.name, "colour": json.dumps(outline.colour)}
-                _change(database, "marks", row, **drawn, use=mark.use, is_deleted=False, time=now)
+                _change_mark(database, dict(row) | _columns(mark) | {"is_deleted": False})
 
 
 def stored_marks(fingerprint: str) -> tuple[Mark, ...]:
     """Return every reviewer's outlines."""
     with reading_reviews() as database, decoding():
-        return tuple(_mark(row) for row in _rows(database, "marks", fingerprint) if not row["is_deleted"])
+        return tuple(mark_from(row) for row in slide_rows(database, "marks", fingerprint) if not row["is_deleted"])
 
 
 def save_seen(fingerprint: str, reviewer: str, packed: bytes) -> None:
     """Add to what a reviewer has seen of a slide, in any window."""
     with changing_reviews() as database, decoding():
-        row = next((row for row in _rows(database, "seen", fingerprint) if row["reviewer"] == reviewer), None)
+        row = next((row for row in slide_rows(database, "seen", fingerprint) if row["reviewer"] == reviewer), None)
         cells, new = united(row["cells"], packed) if row else packed, {"slide_fingerprint": fingerprint}
         _change(database, "seen", row or new, reviewer=reviewer, cells=cells, time=datetime.now(UTC).isoformat())
 
@@ -94,7 +98,7 @@ def stored_seen(fingerprint: str) -> dict[str, bytes]:
     """Return each reviewer's packed `Coverage`."""
     seen: dict[str, bytes] = {}
     with reading_reviews() as database, decoding():
-        for row in _rows(database, "seen", fingerprint):
+        for row in slide_rows(database, "seen", fingerprint):
             seen[row["reviewer"]] = united(seen.get(row["reviewer"], row["cells"]), row["cells"])
     return seen
 
@@ -111,7 +115,7 @@ def check_reviews() -> Revisions:
     """Read the whole database, and raise if any of it is damaged."""
     with reading_reviews() as database:
         require_sound(database)
-        return {table: revision_of(database, table) for table in ("reviews", "marks")}
+        return {table: revision_of(database, table) for table in (*LOGS, "marks")}
 
 
 def changes_since(known: Revisions) -> tuple[Revisions, dict[str, set[str]]]:
@@ -123,10 +127,10 @@ def changes_since(known: Revisions) -> tuple[Revisions, dict[str, set[str]]]:
     return now, {table: {name for (slide,) in rows[table] for name in (slide, resolved(slide))} for table in known}
 
 
-def _rows(database: sqlite3.Connection, table: str, fingerprint: str) -> list[sqlite3.Row]:
-    """Rows may have been stored under any of the names that the slide is known by."""
-    names = known_as(fingerprint)
-    query = f"SELECT * FROM {table} WHERE slide_fingerprint IN ({', '.join('?' * len(names))}) ORDER BY number"
+def slide_rows(database: sqlite3.Connection, table: str, fingerprint: str) -> list[sqlite3.Row]:
+    """Return a slide's rows, oldest first. They may have been stored under any of the names that it is known by."""
+    names, order = known_as(fingerprint), "position, id" if table in LOGS else "number"
+    query = f"SELECT * FROM {table} WHERE slide_fingerprint IN ({', '.join('?' * len(names))}) ORDER BY {order}"
     return database.execute(query, names).fetchall()
 
 
@@ -134,12 +138,31 @@ def _change(database: sqlite3.Connection, table: str, row: sqlite3.Row | dict[st
     put_row(database, table, dict(row) | values | {"revision": revision_of(database, table) + 1})
 
 
-def _mark(row: sqlite3.Row) -> Mark:
+def _change_mark(database: sqlite3.Connection, row: dict[str, Any]) -> None:
+    versions = f"{row.get('versions', '')} {new_id()[-16:]}".strip()
+    _change(database, "marks", row, versions=versions, time=datetime.now(UTC).isoformat())
+
+
+def mark_from(row: sqlite3.Row) -> Mark:
     outline = Outline(shapely.from_wkb(row["shape"]), row["name"], (rgb := json.loads(row["colour"])) and tuple(rgb))
-    return Mark(outline, Use(row["use"]), row["id"], row["author"])
+    time, question = row["made"] and datetime.fromisoformat(row["made"]), question_from(row["question"])
+    return Mark(outline, Use(row["use"]), row["id"], row["author"], time, question, row["label"], row["model_identity"])
 
 
-def _review(row: sqlite3.Row, fingerprint: str) -> Review:
+def _columns(mark: Mark) -> dict[str, object]:
+    return {
+        "shape": mark.outline.shape.wkb,
+        "name": mark.outline.name,
+        "colour": json.dumps(mark.outline.colour),
+        "use": mark.use,
+        "made": mark.time and mark.time.isoformat(),
+        "question": question_text(mark.question),
+        "label": mark.label,
+        "model_identity": mark.model_identity,
+    }
+
+
+def review_from(row: sqlite3.Row, fingerprint: str) -> Review:
     typed: dict[str, Any] = {
         "slide_fingerprint": fingerprint,
         "decision": Decision(row["decision"]),
