@@ -1,0 +1,1 @@
+"""Lay one section of a block over another."""
