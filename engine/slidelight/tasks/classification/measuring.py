@@ -1,6 +1,6 @@
 """Measure predictions against labels: by slide, by patient and by site."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from statistics import harmonic_mean
 
@@ -18,6 +18,7 @@ from slidelight.tasks.bootstrap import (
     weighted_auc,
 )
 from slidelight.tasks.classification.decision import Thresholds
+from slidelight.tasks.classification.findings import curve_points, finding_of
 from slidelight.tasks.classification.metrics import (
     CalibrationBin,
     ClassificationBreakdown,
@@ -26,8 +27,6 @@ from slidelight.tasks.classification.metrics import (
 )
 from slidelight.tasks.classification.patients import PatientRule, patient_label, patient_rows, slide_scatter
 from slidelight.tasks.metrics import Estimate
-
-ROC_POINTS = 200
 
 
 @dataclass(frozen=True)
@@ -88,10 +87,10 @@ def measure(
         resampling.cross_validated,
     )
     cold = None if negative is None else classes.index(negative)
-    by_slide = _figures(slides, classes, cold, seed)
+    by_slide = _with_findings(slides, classes, cold, seed)
     by_patient = by_slide
     if owners.max() + 1 < len(chances):
-        by_patient = _figures(_by_patient(slides, cold, rules, thresholds), classes, cold, seed)
+        by_patient = _with_findings(_by_patient(slides, cold, rules, thresholds), classes, cold, seed)
     in_sites = replace(slides, groups=owners, groups_are_sites=False) if slides.groups_are_sites else slides
     names, site_of = sorted(set(filter(None, sites))), np.array(sites)
     return ClassificationBreakdown(
@@ -103,21 +102,47 @@ def measure(
     )
 
 
+def patient_answers(
+    labels: Indices,
+    probabilities: Reals,
+    patients: Indices,
+    negative: int | None,
+    rules: Sequence[PatientRule | None],
+    thresholds: Thresholds | None,
+) -> list[tuple[Indices, Reals, int]]:
+    """Return each patient's slides, probabilities and call, as the figures by patient count them."""
+    rows = patient_rows(labels, patients, negative)
+    plain = PatientRule(
+        scatter=slide_scatter(probabilities, labels, rows, negative),
+        thresholds=thresholds or (1,) * probabilities.shape[1],
+    )
+    return [(own, *((rules and rules[own[0]]) or plain).call(probabilities[own], negative)) for own in rows]
+
+
 def _by_patient(
     slides: _Scored, negative: int | None, rules: Sequence[PatientRule | None], thresholds: Thresholds | None
 ) -> _Scored:
-    rows = patient_rows(slides.labels, slides.patients, negative)
-    plain = PatientRule(
-        scatter=slide_scatter(slides.probabilities, slides.labels, rows, negative),
-        thresholds=thresholds or (1,) * slides.probabilities.shape[1],
-    )
-    answers = [((rules and rules[own[0]]) or plain).call(slides.probabilities[own], negative) for own in rows]
+    answers = patient_answers(slides.labels, slides.probabilities, slides.patients, negative, rules, thresholds)
+    rows, chances, calls = zip(*answers, strict=True)
     return replace(
         slides[np.array([own[0] for own in rows])],
         labels=np.array([patient_label(slides.labels[own], negative) for own in rows]),
-        probabilities=np.array([chances for chances, _ in answers]),
-        calls=np.array([call for _, call in answers]),
+        probabilities=np.array(chances),
+        calls=np.array(calls),
     )
+
+
+def _with_findings(scored: _Scored, classes: Sequence[str], negative: int | None, seed: int) -> ClassificationMetrics:
+    figures, findings = _figures(scored, classes, negative, seed), {}
+    inflation = cross_validation_inflation(figures.auc.value) if scored.cross_validated and figures.auc else 1
+    for c, (name, own) in enumerate(figures.by_class.items()):
+        if not (own.sensitivity and own.specificity) or (len(classes) == 2 and c == (negative or 0)):
+            continue
+        chances, present, rates = scored.probabilities[:, c], scored.labels == c, (own.sensitivity, own.specificity)
+        if c == negative:
+            name, chances, present, rates = f"not {name}", 1 - chances, ~present, rates[::-1]
+        findings[name] = finding_of(chances, present, *rates, scored.groups, scored.cases(present), inflation)
+    return figures.model_copy(update={"findings": findings})
 
 
 def _figures(scored: _Scored, classes: Sequence[str], negative: int | None, seed: int) -> ClassificationMetrics:
@@ -200,9 +225,7 @@ def _roc(scores: Reals, positive: NDArray[np.bool_]) -> tuple[tuple[float, float
         return ()
     from sklearn.metrics import roc_curve
 
-    corners = np.column_stack(roc_curve(positive, scores)[:2])
-    kept = np.unique(np.linspace(0, len(corners) - 1, ROC_POINTS).round().astype(int))
-    return tuple((x, y) for x, y in corners[kept].round(5).tolist())
+    return curve_points(*roc_curve(positive, scores)[:2])
 
 
 def _calibration(scored: _Scored) -> tuple[CalibrationBin, ...]:
@@ -217,8 +240,12 @@ def _calibration(scored: _Scored) -> tuple[CalibrationBin, ...]:
     )
 
 
+def weighted_mean_auc(scores: NDArray[np.floating], labels: Indices) -> Callable[[Reals], Reals]:
+    """Return the mean AUC of each class against the rest, as a function of the slides' weights."""
+    aucs = [weighted_auc(scores[:, c].astype(float), labels == c) for c in np.unique(labels)]
+    return lambda weights: np.mean([auc(weights) for auc in aucs], axis=0)
+
+
 def mean_auc(scores: NDArray[np.floating], labels: Indices) -> float | None:
-    """Return the mean AUC of each class against the rest, without an interval. None if there is only one class."""
-    present, once = np.unique(labels), np.ones((len(labels), 1))
-    aucs = [weighted_auc(scores[:, c].astype(float), labels == c)(once) for c in present if len(present) > 1]
-    return float(np.mean(aucs)) if aucs else None
+    """Return that mean without an interval. None if there is only one class."""
+    return float(weighted_mean_auc(scores, labels)(np.ones((len(labels), 1)))[0]) if len(set(labels)) > 1 else None

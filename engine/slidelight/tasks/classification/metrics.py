@@ -1,7 +1,8 @@
 """A classifier's metrics."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from slidelight.tasks.classification.predictive_values import predictive_value
 from slidelight.tasks.metrics import Breakdown, Estimate, Metrics, Skill
 
 HEADLINES = {
@@ -10,6 +11,13 @@ HEADLINES = {
     "balanced_accuracy": "Balanced accuracy",
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
+}
+FINDING_TITLES = {
+    "ppv": "Positive predictive value",
+    "npv": "Negative predictive value",
+    "average_precision": "Average precision",
+    "calibration_slope": "Calibration slope",
+    "calibration_intercept": "Calibration intercept",
 }
 STRONG_ACCURACY = 0.8
 """Balanced, and at the lower end of its interval."""
@@ -32,6 +40,37 @@ class CalibrationBin(BaseModel, frozen=True):
     count: int
 
 
+class Finding(BaseModel, frozen=True):
+    """What acting on one answer would be worth: a class against the rest, or all the others against the negative."""
+
+    prevalence: float
+    """In these slides."""
+    sensitivity: Estimate
+    specificity: Estimate
+    average_precision: Estimate
+    calibration_slope: Estimate | None
+    """1 is ideal. Under 1, the probabilities are too extreme. None where the classes do not overlap."""
+    calibration_intercept: Estimate | None
+    """With the slope held at 1. 0 is ideal. Under 0, the probabilities are too high."""
+    precision_recall: tuple[tuple[float, float], ...]
+    """Points of recall and precision."""
+    net_benefit: tuple[tuple[float, float], ...]
+    """Points of threshold probability and net benefit: the decision curve."""
+
+    def predictive_values(self, prevalence: float | None = None) -> tuple[Estimate | None, Estimate | None]:
+        """Return the positive and the negative one, by default at these slides' own prevalence."""
+        share = self.prevalence if prevalence is None else prevalence
+        return (
+            predictive_value(self.sensitivity, self.specificity, share),
+            predictive_value(self.specificity, self.sensitivity, 1 - share),
+        )
+
+    def estimates(self, prevalence: float | None = None) -> dict[str, Estimate | None]:
+        """By the keys of `FINDING_TITLES`."""
+        own = self.average_precision, self.calibration_slope, self.calibration_intercept
+        return dict(zip(FINDING_TITLES, (*self.predictive_values(prevalence), *own), strict=True))
+
+
 class ClassificationMetrics(Metrics, frozen=True):
     """One that needs a class which the set lacks is None."""
 
@@ -50,6 +89,8 @@ class ClassificationMetrics(Metrics, frozen=True):
     """Of the second class's probability or, with more than two classes, of the highest."""
     calibration_error: float
     brier: float
+    findings: dict[str, Finding] = Field(default_factory=dict)
+    """Empty for a site, and in a model from before they were measured."""
 
 
 class ClassificationBreakdown(Breakdown[ClassificationMetrics], frozen=True):
