@@ -75,8 +75,7 @@ def draw_heatmap(
     opaque = [(*colour, 255) for colour in (UNSEEN_COLOUR, COLOUR_TABLE[-1, :3], BORDER_SHADE, UNSEEN_COLOUR)]
     table = np.vstack([COLOUR_TABLE, (0, 0, 0, 0), *opaque]).astype(np.uint8)
     table[:BORDER, 3] = np.rint(table[:BORDER, 3] * overlay.opacity * fill)
-    is_large = heatmap.region.width / heatmap.values.shape[1] >= MIN_CLIPPED_PX * region.width / size[0]
-    tissue = heatmap.tissue.mask(region, size) if heatmap.tissue and is_large else np.True_
+    tissue = _tissue_in(heatmap, region, size)
     own = cache(lambda: _sampled(heatmap, region, size, smooth=False))
     entries = np.full(size[::-1], NO_TILE, np.uint16)
     if fill:
@@ -91,13 +90,26 @@ def draw_heatmap(
         if fill < 1:
             entries[_rim(unseen, line_px)] = UNSEEN_BORDER
     if fill < 1 and (overlay.opacity or overlay.style == Style.OUTLINE):
-        if heatmap.regions and is_large and not overlay.threshold:
+        if heatmap.regions and _is_large(heatmap, region, size) and not overlay.threshold:
             inside = heatmap.regions().mask(region, size)
         else:
             inside = (own() >= (overlay.threshold or OUTLINE_LEVEL)) & tissue
         entries[_rim(inside, border_px(line_px))] = SHADE
         entries[_rim(inside, line_px)] = BORDER
     return table.view(np.uint32).take(entries).view(np.uint8).reshape(size[1], size[0], 4)
+
+
+def values_in(heatmap: Heatmap, region: Region, size: tuple[int, int]) -> Floats:
+    """Return the value of the tile under each of `size` (width, height) pixels of `region`, or NaN off the tissue."""
+    return np.where(_tissue_in(heatmap, region, size), _sampled(heatmap, region, size, smooth=False), np.nan)
+
+
+def _tissue_in(heatmap: Heatmap, region: Region, size: tuple[int, int]) -> NDArray[np.bool_] | np.bool_:
+    return heatmap.tissue.mask(region, size) if heatmap.tissue and _is_large(heatmap, region, size) else np.True_
+
+
+def _is_large(heatmap: Heatmap, region: Region, size: tuple[int, int]) -> bool:
+    return bool(heatmap.region.width / heatmap.values.shape[1] >= MIN_CLIPPED_PX * region.width / size[0])
 
 
 def border_px(line_px: int) -> int:

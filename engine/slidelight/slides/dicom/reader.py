@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from slidelight.core.errors import FileError
 from slidelight.core.geometry import Pixels
@@ -28,7 +29,7 @@ ASSOCIATED_NAMES = {"LABEL": "label", "OVERVIEW": "macro"}
 
 def open_dicom(path: Path, cleanup: ExitStack) -> Scan:
     files = [Instance(file, cleanup.enter_context(file.open("rb"))) for file in series_files(path)]
-    instances = [one for one in files if one.header.file_meta.MediaStorageSOPClassUID == WHOLE_SLIDE_CLASS]
+    instances = list(filter(_is_whole_slide, files))
     if not instances:
         kind = files[0].header.file_meta.MediaStorageSOPClassUID.name.removesuffix(" Storage")
         raise FileError(path, f"it is a DICOM file of another kind ({kind}), not a whole-slide image.")
@@ -42,6 +43,18 @@ def open_dicom(path: Path, cleanup: ExitStack) -> Scan:
         if instance.flavour in ASSOCIATED_NAMES
     }
     return replace(scan, associated_images=associated)
+
+
+def finest_headers(path: Path) -> list[list[Any]]:
+    """Return the headers of the finest level's files, for each scanned region of a slide that opens."""
+    with ExitStack() as cleanup:
+        files = [Instance(file, cleanup.enter_context(file.open("rb"))) for file in series_files(path)]
+        regions = _grouped_by_region([one for one in files if _is_whole_slide(one) and one.flavour == "VOLUME"])
+        return [[one.header for one in _grouped_by_level(region)[0]] for region in regions]
+
+
+def _is_whole_slide(instance: Instance) -> bool:
+    return bool(instance.header.file_meta.MediaStorageSOPClassUID == WHOLE_SLIDE_CLASS)
 
 
 def _open_alone(path: Path, cleanup: ExitStack) -> Scan:

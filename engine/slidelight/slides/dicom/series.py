@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cachetools import LRUCache
 
+from slidelight.core.export_mark import is_export
 from slidelight.core.watchdog import watched
 
 DICOM_SUFFIXES = (".dcm", ".dicom")
@@ -125,7 +126,8 @@ def _read_header(path: Path) -> _Header:
                     named_so, is_slide = is_slide, True
                     file.seek(0)
                     header = read_partial(file, lambda tag, *_: tag > SERIES_TAG)
-                    is_slide = named_so or header.file_meta.MediaStorageSOPClassUID == WHOLE_SLIDE_CLASS
+                    is_slide = header.file_meta.MediaStorageSOPClassUID == WHOLE_SLIDE_CLASS
+                    is_slide = is_slide or (named_so and not is_export(path))
                     return _Header(version, str(header.SeriesInstanceUID) if is_slide else None)
         except Exception:  # noqa: BLE001 - parsers raise anything at all on a damaged file
             pass
