@@ -15,6 +15,8 @@ class Decision(StrEnum):
     """The reviewer's own call, where the model made none or was hidden."""
     NOT_APPLICABLE = "not applicable"
     """The question cannot be asked of this slide, as of a control or another organ."""
+    CONSENSUS = "consensus"
+    """What reviewers who disagreed settled on. With no class, they found the question not applicable."""
     DEFERRED = "deferred"
     UNDONE = "undone"
 
@@ -50,6 +52,8 @@ class Review:
     """Given as the entry is saved."""
     amends: str | None = None
     """The id of the decision that this entry comments on or undoes."""
+    settles: str | None = None
+    """The ids of the decisions that a consensus takes the place of, with spaces between them."""
 
     @property
     def question(self) -> Question:
@@ -60,16 +64,27 @@ class Review:
         return self.decision not in (Decision.DEFERRED, Decision.UNDONE)
 
     @property
+    def is_consensus(self) -> bool:
+        return self.decision == Decision.CONSENSUS
+
+    @property
     def answer(self) -> str:
         """The class or, where there is none, the decision."""
-        return self.decision if self.label is None else self.label
+        if self.label is not None:
+            return self.label
+        return Decision.NOT_APPLICABLE if self.is_consensus else self.decision
+
+    @property
+    def said(self) -> str:
+        """Who gave which answer: `Ada: tumor`."""
+        return ": ".join(filter(None, ("Consensus" if self.is_consensus else self.reviewer, self.answer)))
 
     @property
     def summary(self) -> str:
         """The decision in words. Its class is always the reviewer's, never the model's."""
         if self.decision == Decision.OVERRIDDEN and self.label:
             return f"Changed to {self.label}"
-        return self.decision.capitalize() + (f": {self.label}" if self.label else "")
+        return self.decision.capitalize() + (f": {self.answer}" if self.label or self.is_consensus else "")
 
     def commented(self, comment: str) -> "Review":
         """Return the entry that gives this decision another comment."""

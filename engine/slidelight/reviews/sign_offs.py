@@ -1,7 +1,8 @@
-"""What a slide's history comes to: each reviewer's present decision on one question."""
+"""What a slide's history comes to: each reviewer's present decision on one question, and any consensus."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
 from slidelight.results.result import Result
 from slidelight.reviews.question import Question
@@ -17,7 +18,7 @@ def model_call(said: Prediction | Result | None) -> str | None:
 @dataclass(frozen=True)
 class SignOffs:
     reviews: tuple[Review, ...] = ()
-    """One for each reviewer, the latest last."""
+    """One for each reviewer, the latest last, and then any consensus."""
     is_unreadable: bool = False
     """The database could not be read, so there may be decisions that are not here."""
 
@@ -33,15 +34,38 @@ class SignOffs:
                 decisions.pop(entry.amends, None)
             elif entry.amends in decisions:
                 decisions[entry.amends] = replace(decisions[entry.amends], comment=entry.comment)
-        latest = {review.reviewer: review.id for review in decisions.values()}
-        return cls(tuple(review for review in decisions.values() if latest[review.reviewer] == review.id))
+        reads = [review for review in decisions.values() if not review.is_consensus]
+        latest, settled = {review.reviewer: review.id for review in reads}, _settled(decisions.values())
+        standing = [review for review in decisions.values() if review.is_consensus and review.id not in settled]
+        return cls((*(review for review in reads if latest[review.reviewer] == review.id), *standing))
 
     def by(self, reviewer: str) -> Review | None:
-        return next((review for review in self.reviews if review.reviewer == reviewer), None)
+        """Return a reviewer's own decision, which no consensus changes."""
+        return next((one for one in self.reviews if one.reviewer == reviewer and not one.is_consensus), None)
+
+    @property
+    def reads(self) -> tuple[Review, ...]:
+        """Each reviewer's own sign-off, whether or not a consensus has settled it."""
+        return tuple(review for review in self.reviews if review.is_signed and not review.is_consensus)
 
     @property
     def signed(self) -> tuple[Review, ...]:
-        return tuple(review for review in self.reviews if review.is_signed)
+        """The sign-offs that count. A consensus takes the place of those that it settled, and of no later one."""
+        settled = _settled(self.reviews)
+        return tuple(review for review in self.reviews if review.is_signed and review.id not in settled)
+
+    @property
+    def consensus(self) -> Review | None:
+        """The consensus, unless a decision that it did not settle contradicts it."""
+        return self.reviews[-1] if self.reviews and self.reviews[-1].is_consensus and not self.is_disputed else None
+
+    def settled_as(self, label: str | None, reviewer: str, comment: str) -> Review:
+        """Return the entry that settles these decisions. `reviewer` is whoever writes the consensus down."""
+        ids = " ".join(sorted({review.id for review in self.reviews} | _settled(self.reviews)))
+        asked = [review.model_question for review in self.reviews if review.model_question]
+        question = max(asked, key=lambda one: (one.is_complete, one.target), default=None)
+        slide, now = self.reviews[0].slide_fingerprint, datetime.now(UTC)
+        return Review(slide, Decision.CONSENSUS, label, reviewer, comment, now, model_question=question, settles=ids)
 
     @property
     def is_disputed(self) -> bool:
@@ -49,13 +73,13 @@ class SignOffs:
 
     @property
     def label(self) -> str | None:
-        """The class that everyone who signed the slide off gave it."""
+        """The class of the consensus, or that everyone who signed the slide off gave it."""
         return self.signed[-1].label if self.signed and not self.is_disputed else None
 
     @property
     def answers(self) -> str:
         """Who said what: `Ada: tumor; Ben: normal`."""
-        return "; ".join(": ".join(filter(None, (review.reviewer, review.answer))) for review in self.reviews)
+        return "; ".join(review.said for review in self.reviews)
 
     def beside(self, model_identity: str, said: Prediction | Result | None) -> "SignOffs":
         """Return the decisions as they stand beside a model's prediction, which is None until there is one.
@@ -65,7 +89,8 @@ class SignOffs:
 
         def restated(review: Review) -> Review:
             is_same = review.model_identity == model_identity and (not said or review.prediction == model_call(said))
-            return review if is_same or review.label is None else replace(review, decision=Decision.CALLED)
+            stays = is_same or review.label is None or review.is_consensus
+            return review if stays else replace(review, decision=Decision.CALLED)
 
         return replace(self, reviews=tuple(map(restated, self.reviews)))
 
@@ -75,6 +100,10 @@ class SignOffs:
 
 
 NO_SIGN_OFFS = SignOffs()
+
+
+def _settled(reviews: Iterable[Review]) -> set[str]:
+    return {name for review in reviews for name in (review.settles or "").split()}
 
 
 def on_question(history: Sequence[Review], question: Question | None) -> list[Review]:
