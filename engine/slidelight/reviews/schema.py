@@ -22,14 +22,17 @@ TABLES = {
         made TEXT, question TEXT, label TEXT, model_identity TEXT, versions TEXT NOT NULL""",
     "seen": "number INTEGER PRIMARY KEY, reviewer TEXT NOT NULL, time TEXT, cells BLOB NOT NULL",
     "case_slides": """number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, case_key TEXT, case_name TEXT,
-        reviewer TEXT NOT NULL, time TEXT NOT NULL, position INTEGER NOT NULL""",
+        is_moved INTEGER NOT NULL, reviewer TEXT NOT NULL, time TEXT NOT NULL, position INTEGER NOT NULL""",
     "case_reviews": """number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, entry TEXT NOT NULL, amends TEXT,
-        case_name TEXT NOT NULL, slide_count INTEGER NOT NULL, finding TEXT NOT NULL, decision TEXT NOT NULL,
+        case_key TEXT NOT NULL, slide_count INTEGER NOT NULL, finding TEXT NOT NULL, decision TEXT NOT NULL,
         label TEXT, reviewer TEXT NOT NULL, comment TEXT NOT NULL, time TEXT NOT NULL, blinded INTEGER NOT NULL,
         model_question TEXT, position INTEGER NOT NULL""",
     "sizes": """number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, quantity TEXT NOT NULL, value REAL,
         origin TEXT NOT NULL, reviewer TEXT NOT NULL, time TEXT NOT NULL, blinded INTEGER NOT NULL,
         model_question TEXT, position INTEGER NOT NULL""",
+    "model_calls": """number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, model_identity TEXT NOT NULL,
+        model_name TEXT NOT NULL, model_question TEXT NOT NULL, prediction TEXT, time TEXT NOT NULL,
+        position INTEGER NOT NULL""",
 }
 """No row is ever removed. `number` orders the rows of this database, and `id` names a row in any copy of it.
 
@@ -37,7 +40,7 @@ Each table also has `slide_fingerprint` and `revision`, which rises with every r
 A mark's `time` is that of its last change, and `made` is when it was drawn or given its class. Its `versions`
 gain a word with each change, which tells a later edit from a conflicting one with no clock.
 """
-LOGS = ("reviews", "case_slides", "case_reviews", "sizes")
+LOGS = ("reviews", "case_slides", "case_reviews", "sizes", "model_calls")
 """The tables that are only appended to. `position` orders their entries alike in every copy of the database."""
 
 
