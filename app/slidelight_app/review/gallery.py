@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import QStringListModel
+import shapely
+from PySide6.QtCore import QStringListModel, Signal
 from PySide6.QtGui import QColor, QPainter
 
 from slidelight.bags.sources import Source
@@ -10,6 +11,7 @@ from slidelight.core.geometry import Region
 from slidelight.core.text import counted
 from slidelight.results.regions import SuspiciousRegion
 from slidelight.reviews.coverage import DIAGNOSTIC_MAGNIFICATION
+from slidelight.reviews.marks import Mark, Use
 from slidelight.tasks.prediction import percent
 from slidelight.tiling.tiles import area_text
 from slidelight_app.jobs.pictures import Pictures
@@ -21,15 +23,20 @@ from slidelight_app.viewer.shapes import MAX_BOLD_POINTS, Lines, lines_of, strok
 
 CLOSEST_MAGNIFICATION = 20.0
 REGION_COLOUR = QColor("white")
+VERDICT_WORDS = {Use.ACCEPTED: ("✓ Accepted", "good"), Use.REJECTED: ("✕ Rejected", "muted")}
 
 
 class RegionGallery(RowList):
+    visited = Signal()
+
     def __init__(self, canvas: Canvas, tracker: CoverageTracker, pictures: Pictures) -> None:
         self._titles = QStringListModel()
         super().__init__("Suspicious regions", self._titles, self._describe)
         self._canvas, self._tracker, self._pictures = canvas, tracker, pictures
         self._source: Source | None = None
         self.regions: list[SuspiciousRegion] = []
+        self.verdicts: list[Mark | None] = []
+        """The mark that accepts or rejects each region, if any does."""
         self.current: int | None = None
         self._is_provisional = False
         self._lines: Lines = []
@@ -47,10 +54,37 @@ class RegionGallery(RowList):
             current = self._successor(regions) if self._is_provisional and source == self._source else None
             self._source, self.regions, self.current, self._is_provisional = source, regions, current, is_provisional
             self._lines = [] if current is None else lines_of(regions[current].shape)
-            titles = [f"{_title(n, region)}, {self._extent(region)[0]}" for n, region in enumerate(regions)]
-            if titles != self._titles.stringList():
-                self._titles.setStringList(titles)
+            self.show_verdicts([None] * len(regions))
         self.viewport().update()
+
+    def show_verdicts(self, verdicts: list[Mark | None]) -> None:
+        self.verdicts = verdicts
+        titles = [
+            ", ".join([_title(n, region), self._extent(region)[0], *([verdict.use] if verdict else [])])
+            for n, (region, verdict) in enumerate(zip(self.regions, verdicts, strict=True))
+        ]
+        if len(titles) != self._titles.rowCount():
+            self._titles.setStringList(titles)
+        for number, (title, listed) in enumerate(zip(titles, self._titles.stringList(), strict=True)):
+            if title != listed:  # One by one, so that the list stays where it was scrolled to.
+                self._titles.setData(self._titles.index(number), title)
+        self.viewport().update()
+
+    @property
+    def findings(self) -> list[SuspiciousRegion]:
+        """The regions less the rejected."""
+        return [region for number, region in enumerate(self.regions) if not self._is_rejected(number)]
+
+    def _is_rejected(self, index: int) -> bool:
+        return (verdict := self.verdicts[index]) is not None and verdict.use == Use.REJECTED
+
+    @property
+    def shows_current(self) -> bool:
+        """Whether a region is being visited, and the view has not left it."""
+        canvas = self._canvas
+        if self.current is None or canvas.info is None:
+            return self.current is not None
+        return bool(self.regions[self.current].shape.intersects(shapely.Polygon(canvas.destination.corners)))
 
     def _successor(self, regions: list[SuspiciousRegion]) -> int | None:
         if self.current is None:
@@ -73,6 +107,7 @@ class RegionGallery(RowList):
         self.current, self._lines = index, lines_of(region.shape)
         self.reveal(index)
         self.viewport().update()
+        self.visited.emit()
         if canvas.info is None:
             return
         camera = canvas.destination.fitted(_with_margin(region.bounds, region.peak.width / 2))
@@ -89,7 +124,11 @@ class RegionGallery(RowList):
         assert self._source is not None
         picture = self._pictures.get(self._source, self.picture_px, region.peak)
         seen = ("✓ Seen", "good") if self._tracker.has_seen([region])[0] else ("Not seen yet", "warning")
-        return ListRow(_title(index, region), [self._extent(region), seen], picture, is_current=index == self.current)
+        if (verdict := self.verdicts[index]) is not None:
+            words, role = VERDICT_WORDS[verdict.use]
+            seen = " by ".join(filter(None, (words, verdict.author))), role
+        lines, is_current = [self._extent(region), seen], index == self.current
+        return ListRow(_title(index, region), lines, picture, is_current=is_current, is_struck=self._is_rejected(index))
 
     def _paint_current(self, painter: QPainter, camera: Camera) -> None:
         if not self._canvas.hides_overlays:

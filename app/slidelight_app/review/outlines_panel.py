@@ -1,31 +1,51 @@
-"""The list of a slide's outlines, with the name and the use of the selected one."""
+"""The list of a slide's marks, with the name, colour, use and origin of the selected one."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 
-from PySide6.QtCore import QStringListModel, Qt
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QStringListModel, Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QListView, QWidget
 
-from slidelight.reviews.marks import USE_NAMES, Mark, Use, size_text
-from slidelight_app.review.session import ReviewSession
+from slidelight.reviews.marks import DEFAULT_COLOUR, USE_NAMES, VERDICTS, Colour, Mark, Use, size_text
+from slidelight.reviews.review import new_id
+from slidelight_app.review.class_chooser import ClassChooser
+from slidelight_app.review.reviewed_slide import ReviewedSlide
+from slidelight_app.review.session import ReviewSession, question_of
+from slidelight_app.ui.dialogs import ask_text
 from slidelight_app.ui.fields import Choice
-from slidelight_app.ui.widgets import MARGIN, action, column, frame, label, row, tool_button
+from slidelight_app.ui.swatch import swatch
+from slidelight_app.ui.theme import colour
+from slidelight_app.ui.widgets import GAP, action, column, frame, label, plain_tip, row, show_text, tool_button
 from slidelight_app.viewer.canvas import Canvas
 from slidelight_app.viewer.outline_editor import Marks, Sketch
 
 HINT = (
     "Draw with the tools above the slide, or drop a QuPath, ASAP or Aperio file on it. "
-    "An outline can limit the analysis, cut control tissue out of it, or add tissue that was missed."
+    "An outline can mark tissue as a class, limit the analysis, or add tissue that was missed."
 )
+COLOURS = {
+    DEFAULT_COLOUR: "Cyan",
+    (255, 235, 0): "Yellow",
+    (0, 200, 70): "Green",
+    (40, 90, 255): "Blue",
+    (240, 30, 30): "Red",
+    (0, 0, 0): "Black",
+    (255, 255, 255): "White",
+}
 VIEW_SHARE = 0.7
 
 
 class OutlinesPanel(QWidget):
+    refreshed = Signal()
+
     def __init__(self, sketch: Sketch, canvas: Canvas, session: ReviewSession) -> None:
         super().__init__()
-        self._sketch, self._canvas, self._session = sketch, canvas, session
-        self._listed: tuple[Marks, float | None] = (), None
+        self.sketch, self._canvas, self._session = sketch, canvas, session
+        """The marks of the pane that was last drawn in."""
+        self.classes = ClassChooser(sketch)
+        self.classes.setParent(self)
         self._edited: Mark | None = None
-        self._titles, self._hint = QStringListModel(self), label(HINT, "muted", wrap=True)
+        self._titles, self._hint = _Titles(self), label(HINT, "muted", wrap=True)
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.rows = QListView(uniformItemSizes=True, spacing=2)
         self.rows.setAccessibleName("Outlines")
@@ -37,52 +57,146 @@ class OutlinesPanel(QWidget):
         self.rows.activated.connect(lambda index: self.visit(index.row()))
         self.name = QLineEdit(placeholderText="Name")
         self.name.setAccessibleName("Name of the outline")
-        self.name.editingFinished.connect(self._rename)
-        self.name.returnPressed.connect(canvas.setFocus)
-        self.use = Choice(USE_NAMES, "Use of the outline")
-        self.use.activated.connect(lambda: self.set_use(self.use.value))
-        delete = tool_button(action(self, "Delete the outline", sketch.delete_selection, icon_name="delete"))
-        self._editor = frame(column(row(self.name, delete, gap=4), self.use))
-        self.setLayout(column(self._hint, self.rows, self._editor, margin=MARGIN))
+        self.name.editingFinished.connect(lambda: self._restyle(name=self.name.text().strip()))
+        self.name.returnPressed.connect(lambda: self._canvas.setFocus())
+        self.colour = Choice[Colour]({}, "Colour of the outline")
+        self.colour.setMinimumContentsLength(5)
+        self.colour.activated.connect(lambda: self._restyle(colour=self.colour.value))
+        self.use = Choice[tuple[Use, str | None]]({}, "Use of the outline")
+        self.use.activated.connect(self._use_chosen)
+        self.origin = label(role="muted", wrap=True)
+        delete = action(self, "Delete the outline", lambda: self.sketch.delete_selection(), icon_name="delete")
+        naming = row(self.name, self.colour, tool_button(delete), gap=4, grow=0)
+        self._editor = frame(column(naming, self.use, self.origin, gap=4))
+        self.setLayout(column(self._hint, self.rows, self._editor, margin=GAP, gap=4))
         sketch.changed.connect(self.refresh)
         self.refresh()
 
+    def present(self, slide: ReviewedSlide | None) -> None:
+        if slide is not None:
+            self.classes.follow_model(question_of(slide.model))
+        self.refresh()
+
+    def follow(self, sketch: Sketch, canvas: Canvas) -> None:
+        """List the marks of another pane."""
+        if sketch is not self.sketch:
+            self.sketch.changed.disconnect(self.refresh)
+            self.sketch.select(None)
+            self.sketch, self._canvas = sketch, canvas
+            sketch.changed.connect(self.refresh)
+            self.refresh()
+
+    @property
+    def takes_a_use(self) -> bool:
+        """Whether the selection is an area of a reviewer's own drawing."""
+        return (mark := self.sketch.selection) is not None and mark.has_area and mark.use not in VERDICTS
+
     def set_use(self, use: Use) -> None:
-        if (mark := self._sketch.selection) is not None and mark.has_area:
-            self._sketch.change_selection(replace(mark, use=use))
+        if (mark := self.sketch.selection) is not None and self.takes_a_use:
+            self.sketch.change_selection(replace(mark, use=use, question=None, label=None))
+
+    def set_class(self, name: str | None) -> None:
+        """Mark the selection as a class, or ask for a new one. Another reviewer's outline is copied."""
+        sketch, mark = self.sketch, self.sketch.selection
+        if name is None and (text := ask_text(self, "A new class", "What is this tissue?")):
+            self.classes.add_classes(text)
+            name = self.classes.label
+        if mark is not None and mark is sketch.selection and self.takes_a_use and name is not None:
+            self.classes.choose(name)
+            mark = replace(mark, use=Use.CLASS, question=self.classes.question, label=name, time=datetime.now(UTC))
+            if mark.author == sketch.author:
+                sketch.change_selection(mark)
+            else:
+                sketch.change(sketch.marks, [replace(mark, id=new_id())], selected=len(sketch.marks))
+        self.refresh()
 
     def refresh(self) -> None:
-        sketch, mark = self._sketch, self._sketch.selection
-        mpp = self._canvas.info.scale.mpp if self._canvas.info else None
-        if self._listed[0] is not sketch.marks or self._listed[1] != mpp:
-            self._listed = sketch.marks, mpp
-            self._titles.setStringList([_title(mark, mpp, self._session.reviewer.name) for mark in sketch.marks])
+        sketch, mark = self.sketch, self.sketch.selection
+        self._titles.list_marks(sketch, self._canvas.info.scale.mpp if self._canvas.info else None)
         self._hint.setVisible(not sketch.marks)
         self.rows.setVisible(bool(sketch.marks))
         self.rows.setCurrentIndex(self._titles.index(-1 if sketch.selected is None else sketch.selected))
         if mark is not None:
             if mark is not self._edited:  # A running analysis refreshes the panel, and must not undo typing.
                 self.name.setText(mark.outline.name)
-            self.use.choose(mark.use)
-            self.use.setEnabled(mark.has_area)
+            self._offer_choices(mark)
+            show_text(self.origin, _origin(mark))
         self._edited = mark
         self._editor.setVisible(mark is not None)
-
-    def _rename(self) -> None:
-        if (mark := self._sketch.selection) is not None:
-            self._sketch.change_selection(replace(mark, outline=replace(mark.outline, name=self.name.text().strip())))
+        self.refreshed.emit()
 
     def visit(self, index: int) -> None:
-        self._sketch.select(index)
-        bounds, camera = self._sketch.marks[index].bounds, self._canvas.destination
+        self.sketch.select(index)
+        bounds, camera = self.sketch.marks[index].bounds, self._canvas.destination
         if not bounds.overlaps(camera.view):
             fitted = camera.fitted(bounds)
             self._canvas.look(replace(fitted, zoom=min(camera.zoom, VIEW_SHARE * fitted.zoom)), glide=True)
 
+    def _offer_choices(self, mark: Mark) -> None:
+        if self.use.view().isVisible() or self.colour.view().isVisible():
+            return
+        colours = COLOURS | {mark.colour: COLOURS.get(mark.colour, "Its own")}
+        self.colour.offer(colours)
+        for index, rgb in enumerate(colours):
+            self.colour.setItemIcon(index, swatch(rgb))
+        self.colour.choose(mark.colour)
+        self.colour.setVisible(mark.use in (Use.NOTE, Use.ARROW))
+        question = self.classes.question
+        names = dict.fromkeys((*question.classes, *([question.spelling_of(mark.label)] if mark.label else [])))
+        uses: dict[tuple[Use, str | None], str] = {(use, None): text for use, text in USE_NAMES.items()}
+        uses |= {(Use.CLASS, name): f"This is {name}" for name in names}
+        self.use.offer(uses | ({(Use.CLASS, None): "This is a new class…"} if self.classes.is_free else {}))
+        self.use.choose((mark.use, mark.label and question.spelling_of(mark.label)))
+        self.use.setVisible(self.takes_a_use)
 
-def _title(mark: Mark, mpp: float | None, reviewer: str) -> str:
-    shape = mark.outline.shape
-    kind = "Outline" if mark.has_area else "Length" if shape.length else "Point"
-    use = mark.meaning
-    author = mark.author if mark.author != reviewer else None
-    return " · ".join(filter(None, (mark.outline.name or kind, author, size_text(shape, mpp), use)))
+    def _use_chosen(self) -> None:
+        use, name = self.use.value
+        if use != Use.CLASS:
+            self.set_use(use)
+        elif name is None or name in self.classes.question.classes:
+            self.set_class(name)
+
+    def _restyle(self, *, name: str | None = None, colour: Colour | None = None) -> None:
+        if (mark := self.sketch.selection) is not None:
+            own = mark.outline
+            outline = replace(own, name=own.name if name is None else name, colour=colour or own.colour)
+            self.sketch.change_selection(replace(mark, outline=outline))
+
+
+class _Titles(QStringListModel):
+    """A line for each mark, with its colour. Those of another question are greyed."""
+
+    _marks: Marks = ()
+    _listed: tuple[object, ...] = ()
+
+    def list_marks(self, sketch: Sketch, mpp: float | None) -> None:
+        if self._marks is not sketch.marks or self._listed != (sketch.question, mpp):
+            self._marks, self._listed = sketch.marks, (sketch.question, mpp)
+            self._is_shown = [sketch.is_shown(mark) for mark in sketch.marks]
+            self.setStringList([_title(mark, mpp, sketch) for mark in sketch.marks])
+
+    def data(self, index: QModelIndex | QPersistentModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> object:
+        if 0 <= (number := index.row()) < len(self._marks):
+            if role == Qt.ItemDataRole.DecorationRole:
+                return swatch(self._marks[number].colour)
+            if role == Qt.ItemDataRole.ToolTipRole:
+                return plain_tip(_origin(self._marks[number]))
+            if role == Qt.ItemDataRole.ForegroundRole and not self._is_shown[number]:
+                return colour("muted")
+        return super().data(index, role)
+
+
+def _title(mark: Mark, mpp: float | None, sketch: Sketch) -> str:
+    shape, is_arrow = mark.outline.shape, mark.use == Use.ARROW
+    kind = "Outline" if mark.has_area else "Arrow" if is_arrow else "Length" if shape.length else "Point"
+    author, size = mark.author if mark.author != sketch.author else None, "" if is_arrow else size_text(shape, mpp)
+    if mark.label is None:
+        return " · ".join(filter(None, (mark.outline.name or kind, author, size, mark.meaning)))
+    apart = "" if sketch.is_shown(mark) else "another question"
+    return " · ".join(filter(None, (mark.outline.name, mark.meaning, apart, author, size)))
+
+
+def _origin(mark: Mark) -> str:
+    """Who made a mark and when, and the question that it answers."""
+    made = ", ".join(filter(None, (mark.author, mark.time and f"{mark.time.astimezone():%d %b %Y %H:%M}")))
+    return "\n".join(filter(None, (made, mark.question and f"Question: {mark.question}")))

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from slidelight.reviews import store
 from slidelight.reviews.database import DamagedReviewsError, ReviewsError
-from slidelight.reviews.marks import Mark
+from slidelight.reviews.marks import Mark, visible_marks
 from slidelight.reviews.question import Question
 from slidelight.reviews.review import Review
 from slidelight.reviews.schema import LOGS
@@ -33,6 +33,8 @@ class ReviewSession(QObject):
     changed = Signal()
     outlines_changed = Signal(object)
     """With the fingerprints of slides whose outlines were changed elsewhere, or None if any may have been."""
+    outlines_saved = Signal(str)
+    """With the fingerprint of a slide whose outlines were changed in this window."""
     problem_changed = Signal()
     reviewer_changed = Signal()
     """Another person is reviewing, or is blinded or no longer."""
@@ -110,6 +112,7 @@ class ReviewSession(QObject):
             store.save_marks(fingerprint, marks, before, self.reviewer.name)
         finally:
             self.refresh(own_outlines=fingerprint)
+        self.outlines_saved.emit(fingerprint)
 
     def read_history(self, fingerprint: str) -> None:
         """Read a slide's history ahead of painting its row."""
@@ -131,11 +134,11 @@ class ReviewSession(QObject):
         return replace(found, is_unreadable=self.problem is not None)
 
     def marks(self, fingerprint: str, model: OpenModel | None) -> tuple[Mark, ...] | None:
-        """Return the outlines that may be shown, or None if they cannot be read."""
+        """Return the marks that may be shown, or None if they cannot be read."""
         if self.problem is None:
             with self._reading():
-                marks, is_blind = store.stored_marks(fingerprint), self.hides_model(fingerprint, model)
-                return tuple(mark for mark in marks if mark.author == self.reviewer.name or not is_blind)
+                marks = store.stored_marks(fingerprint)
+                return visible_marks(marks, self.reviewer, self._history(fingerprint), question_of(model))
         return None
 
     def seen(self, fingerprint: str) -> bytes | None:

@@ -15,7 +15,9 @@ class StoredOutlines:
     ) -> None:
         self._sketch, self._session, self._analyser, self._slide = sketch, session, analyser, slide
         self._loaded_for: tuple[object, ...] | None = None
+        self._is_saving = False
         sketch.edited.connect(self._save)
+        session.outlines_saved.connect(self._saved)
         session.outlines_changed.connect(self._changed_elsewhere)
 
     def load(self) -> None:
@@ -24,20 +26,31 @@ class StoredOutlines:
         fingerprint = slide.fingerprint if slide else None
         loaded_for = slide, fingerprint, slide and slide.is_blinded, session.reviewer.name, session.problem
         if loaded_for != self._loaded_for:
-            self._loaded_for = loaded_for
+            self._loaded_for, self._sketch.author = loaded_for, session.reviewer.name
             self._sketch.load(session.marks(fingerprint, slide.model) if slide and fingerprint else None)
 
     def _save(self, before: Marks) -> None:
         slide = self._slide()
         assert slide is not None
         assert slide.fingerprint is not None
-        marks = self._sketch.marks
-        self._session.save_marks(slide.fingerprint, marks, before)
+        marks, self._is_saving = self._sketch.marks, True
+        try:
+            self._session.save_marks(slide.fingerprint, marks, before)
+        finally:
+            self._is_saving = False
         if limits_of(before) != limits_of(marks):
             self._analyser.start_over(slide)
 
+    def _saved(self, fingerprint: str) -> None:
+        """The other pane may show the same slide."""
+        if not self._is_saving:
+            self._reload({fingerprint})
+
     def _changed_elsewhere(self, fingerprints: set[str] | None) -> None:
+        self._reload(fingerprints)
+        self._analyser.analyse_again(fingerprints)
+
+    def _reload(self, fingerprints: set[str] | None) -> None:
         if (slide := self._slide()) and (fingerprints is None or slide.fingerprint in fingerprints):
             self._loaded_for = None
             self.load()
-        self._analyser.analyse_again(fingerprints)

@@ -23,6 +23,7 @@ class ListRow:
     is_current: bool = False
     is_heading: bool = False
     has_picture: bool = True
+    is_struck: bool = False
 
 
 class RowList(QListView):
@@ -86,7 +87,7 @@ class _RowPainter(QStyledItemDelegate):
         if row.has_picture:
             _paint_picture(painter, QRectF(text.x(), option.rect.y() + PAD, side, side), row.picture)
             text.setLeft(text.left() + side + PAD + 3)
-        lines = [(row.title, "text"), *(line for line in row.lines if line[0])]
+        lines = [(row.title, "muted" if row.is_struck else "text"), *(line for line in row.lines if line[0])]
         if len(lines) == 2:  # There is room for the rest of a long cause.
             words, role = lines.pop()
             per_line = max(8, text.width() * len(words) // (option.fontMetrics.horizontalAdvance(words) + 1))
@@ -95,6 +96,7 @@ class _RowPainter(QStyledItemDelegate):
         height, font = side // 3, QFont(option.font)
         for number, (words, role) in enumerate(lines):
             font.setWeight(QFont.Weight.Normal if number else QFont.Weight.DemiBold)
+            font.setStrikeOut(row.is_struck and not number)
             painter.setFont(font)
             painter.setPen(colour(role))
             cut = Qt.TextElideMode.ElideRight if number else Qt.TextElideMode.ElideMiddle

@@ -37,6 +37,10 @@ class Navigation(QObject):
         canvas.installEventFilter(self)
         canvas.decorations.append(self._paint)
 
+    @property
+    def canvas(self) -> Canvas:
+        return self._canvas
+
     def abandon(self) -> None:
         """End whatever is half drawn or half dragged. The release of a button that is still down will do nothing."""
         self._drag = ""
@@ -59,6 +63,7 @@ class Navigation(QObject):
         canvas, kind = self._canvas, event.type()
         if kind == QEvent.Type.Leave:
             canvas.hover = None
+            self._tool.leave()
             canvas.update()
         elif canvas.info is None:
             return False
@@ -86,7 +91,7 @@ class Navigation(QObject):
         try:
             if self._drag and kind != QEvent.Type.MouseMove:
                 return  # Another button, in the middle of a drag.
-            if kind == QEvent.Type.MouseButtonDblClick and is_left and not on_map:
+            if kind == QEvent.Type.MouseButtonDblClick and is_left and not (on_map or self._tool.takes_every_press):
                 if not self._tool.double_click(pointer):
                     self._zoom(2, at, glide=True)
             elif kind in (QEvent.Type.MouseButtonPress, QEvent.Type.MouseButtonDblClick):

@@ -8,7 +8,8 @@ import shapely
 from PySide6.QtCore import QObject, Signal
 
 from slidelight.core.geometry import Region
-from slidelight.reviews.marks import Mark
+from slidelight.reviews.marks import Mark, Use
+from slidelight.reviews.question import Question
 
 Marks = tuple[Mark, ...]
 
@@ -21,6 +22,10 @@ class Sketch(QObject):
 
     def __init__(self) -> None:
         super().__init__()
+        self.author: str | None = None
+        """Who is drawing."""
+        self.question = Question()
+        """Marks that answer another are kept, but are on the slide only while selected."""
         self.load(None)
 
     def load(self, marks: Marks | None) -> None:
@@ -37,11 +42,27 @@ class Sketch(QObject):
         self.selected: int | None = index
         self.changed.emit()
 
+    def ask(self, question: Question) -> None:
+        if question != self.question:
+            self.question = question
+            self._show(self.marks, self.selected)
+
+    def is_shown(self, mark: Mark) -> bool:
+        return mark.question is None or mark.answers(self.question)
+
+    @property
+    def shown(self) -> Marks:
+        """The marks that are on the slide: all but those of other questions."""
+        return tuple(filter(self.is_shown, self.marks))
+
     def in_view(self, region: Region) -> list[int]:
-        """Return the marks that reach into a region, the largest first."""
+        """Return the shown marks that reach into a region, the largest first."""
         left, top, right, bottom = self._boxes.T
         overlaps = (left <= region.right) & (right >= region.x) & (top <= region.bottom) & (bottom >= region.y)
-        indices: list[int] = self._by_size[overlaps[self._by_size]].tolist()
+        shown = self._is_shown.copy()
+        if self.selected is not None:
+            shown[self.selected] = True
+        indices: list[int] = self._by_size[(overlaps & shown)[self._by_size]].tolist()
         return indices
 
     def mark_at(self, x: float, y: float, reach: float) -> int | None:
@@ -54,9 +75,25 @@ class Sketch(QObject):
         """Add those that are not there already. One alone becomes the selection."""
         known = {mark.outline for mark in self.marks}
         new = tuple(mark for mark in marks if mark.outline not in known)
-        if self.is_ready and new:
-            self._show(self.marks + new, len(self.marks) if len(new) == 1 else None)
+        if new:
+            self.change(self.marks, new, selected=len(self.marks) if len(new) == 1 else None)
+
+    def change(self, kept: Iterable[Mark], new: Iterable[Mark] = (), *, selected: int | None = None) -> None:
+        """Replace the marks, in one step that can be undone. The `new` ones are the present author's."""
+        if self.is_ready:
+            self._show((*kept, *(replace(mark, author=self.author) for mark in new)), selected)
             self.commit()
+
+    def erase(self, shape: shapely.Geometry) -> None:
+        """Cut a shape out of the tissue that the present author has given a class."""
+
+        def left_of(mark: Mark) -> Mark:
+            is_own = mark.use == Use.CLASS and mark.author == self.author and self.is_shown(mark)
+            if not (is_own and mark.outline.shape.intersects(shape)):
+                return mark
+            return replace(mark, outline=replace(mark.outline, shape=mark.outline.shape.difference(shape)))
+
+        self.change(mark for mark in map(left_of, self.marks) if not mark.outline.shape.is_empty)
 
     def change_selection(self, mark: Mark, *, commit: bool = True) -> None:
         index = self.selected
@@ -75,8 +112,8 @@ class Sketch(QObject):
             self.commit()
 
     def clear(self) -> None:
-        self._show((), None)
-        self.commit()
+        """Delete all that is on the slide. Marks of other questions stay."""
+        self.change(mark for mark in self.marks if not self.is_shown(mark))
 
     def commit(self) -> None:
         before = self._done[-1]
@@ -104,4 +141,5 @@ class Sketch(QObject):
         self.marks: Marks = marks
         self._boxes = np.reshape(shapely.bounds([mark.outline.shape for mark in marks]), (-1, 4))
         self._by_size = np.argsort(self._boxes @ (1, 1, -1, -1))
+        self._is_shown = np.fromiter(map(self.is_shown, marks), bool, len(marks))
         self.select(selected)

@@ -1,4 +1,4 @@
-"""What the left mouse button and the Enter key do: choose and edit outlines, measure, draw, or pick a tile."""
+"""What the left mouse button and the Enter key do: choose and edit outlines, measure, draw, point, or pick a tile."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,11 +10,11 @@ from PySide6.QtGui import QPainter
 from shapely.affinity import translate
 
 from slidelight.annotations.outline import Outline
-from slidelight.reviews.marks import Mark, size_text
+from slidelight.reviews.marks import VERDICTS, Mark, Use, size_text
 from slidelight_app.viewer import hud
 from slidelight_app.viewer.camera import Camera, Point
 from slidelight_app.viewer.outline_editor import Sketch
-from slidelight_app.viewer.shapes import MAX_HANDLES, NOTE_COLOUR, lines_of, stroke
+from slidelight_app.viewer.shapes import MAX_HANDLES, NOTE_COLOUR, lines_of, paint_arrowhead, stroke
 
 REACH_PX = 7
 
@@ -32,6 +32,8 @@ class Tool:
     cursor = Qt.CursorShape.ArrowCursor
     hint = ""
     """How to use it. A tool with a hint also gets a cross, for the keyboard to aim with."""
+    takes_every_press = False
+    """Whether the second press of a double click is just another press."""
 
     def press(self, at: Pointer) -> bool:
         return False
@@ -51,6 +53,9 @@ class Tool:
     def enter(self, at: Pointer) -> None:
         """The Enter key, with the view's centre for the pointer."""
         self.click(at)
+
+    def leave(self) -> None:
+        """The pointer has left the slide."""
 
     def abandon(self) -> None:
         pass
@@ -82,7 +87,7 @@ class Select(Tool):
         self._sketch.select(self._sketch.mark_at(at.x, at.y, REACH_PX * at.pixel))
 
     def press(self, at: Pointer) -> bool:
-        if (mark := self._sketch.selection) is None:
+        if (mark := self._sketch.selection) is None or mark.use in VERDICTS:  # Its shape is the model's.
             return False
         shape, reach, self._has_moved = mark.outline.shape, REACH_PX * at.pixel, False
         corners = shapely.get_coordinates(shape)
@@ -115,6 +120,7 @@ class DrawingTool(Tool):
 
     cursor = Qt.CursorShape.CrossCursor
     hint = "Drag, or press Enter at the start and at the end, moving with the arrow keys"
+    use = Use.NOTE
 
     def __init__(self, sketch: Sketch, mpp: Callable[[], float | None], on_done: Callable[[], object]) -> None:
         self._sketch, self._mpp, self._on_done = sketch, mpp, on_done
@@ -153,13 +159,23 @@ class DrawingTool(Tool):
         shape = _repaired(self.shape()) if self._points else shapely.Point()
         self.abandon()
         if shape.length > 2 * REACH_PX * self._pixel:
-            self._sketch.add([Mark(Outline(shape))])
+            self._sketch.add([Mark(Outline(shape), self.use)])
             self._on_done()
 
 
 class Ruler(DrawingTool):
     def shape(self) -> shapely.Geometry:
         return shapely.LineString(self._points)
+
+
+class Arrow(Ruler):
+    hint = "Drag towards what you want to point at, or press Enter at the tail and at the head"
+    use = Use.ARROW
+
+    def paint(self, painter: QPainter, camera: Camera) -> None:
+        if self._points:
+            stroke(painter, camera, lines_of(self.shape()), NOTE_COLOUR)
+            paint_arrowhead(painter, camera, self.shape(), NOTE_COLOUR)
 
 
 class Rectangle(DrawingTool):

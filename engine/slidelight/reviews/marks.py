@@ -13,7 +13,8 @@ from slidelight.annotations.outline import Outline
 from slidelight.core.geometry import Coords, Region
 from slidelight.results.colours import SERIES_COLOURS
 from slidelight.reviews.question import Question
-from slidelight.reviews.review import new_id
+from slidelight.reviews.review import Review, new_id
+from slidelight.reviews.sign_offs import Reviewer
 
 
 class Use(StrEnum):
@@ -48,7 +49,7 @@ USE_NAMES = {
 """The uses that any outline can be given, with no class."""
 
 Colour = tuple[int, int, int]
-NOTE_COLOUR = (0, 229, 255)
+DEFAULT_COLOUR = (0, 229, 255)
 USE_COLOURS = {
     Use.ONLY: (70, 235, 120),
     Use.EXCLUDE: (255, 110, 60),
@@ -94,7 +95,7 @@ class Mark:
         """What it is drawn in, on screen and in exports: its use's colour, or its class's, or else its own."""
         if self.use not in USE_COLOURS and self.question is not None and self.label is not None:
             return class_colour(self.question, self.label)
-        return USE_COLOURS.get(self.use) or self.outline.colour or NOTE_COLOUR
+        return USE_COLOURS.get(self.use) or self.outline.colour or DEFAULT_COLOUR
 
     def answers(self, question: Question) -> bool:
         """Whether it says what class some tissue is, or is not, in this question."""
@@ -105,6 +106,23 @@ def class_colour(question: Question, label: str) -> Colour:
     number = (*question.classes, label).index(label)
     red, green, blue = bytes.fromhex(SERIES_COLOURS[number % len(SERIES_COLOURS)][1:])
     return red, green, blue
+
+
+def visible_marks(
+    marks: Sequence[Mark], reviewer: Reviewer, history: Sequence[Review], question: Question | None
+) -> tuple[Mark, ...]:
+    """Return the marks of a slide that a reviewer may see.
+
+    A blinded one sees only what they drew themselves, until they have answered both the open question and the mark's.
+    """
+    is_blind = reviewer.is_blind_to(history, question)
+    questions = {mark.question for mark in marks}
+    hidden = {own for own in questions if is_blind or (own is not None and reviewer.is_blind_to(history, own))}
+    return tuple(
+        mark
+        for mark in marks
+        if mark.question not in hidden or (mark.author == reviewer.name and mark.use not in VERDICTS)
+    )
 
 
 def limits_of(marks: Iterable[Mark]) -> list[tuple[Use, shapely.Geometry]]:
