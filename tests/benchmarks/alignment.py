@@ -12,9 +12,8 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from slidelight.core.progress import SILENT
 from slidelight.slides.opening import open_slide
-from slidelight.viewing.alignment.search import align_step
+from slidelight.viewing.alignment.search import align_slides
 from slidelight.viewing.alignment.transform import NotAlignedError
 from support.sections import GLASS, as_ihc, moved, stretched, worst_error
 from support.shared import SHARED
@@ -34,7 +33,7 @@ def read(path, mpp):
 def attempt(title, first, second, judge=lambda _: ""):
     start = time.process_time()
     try:
-        alignment = align_step(SILENT, first, second)
+        alignment = align_slides(first, second)
         outcome = f"{alignment.summary} {judge(alignment)}"
     except NotAlignedError as error:
         outcome = f"refused: {str(error)[:32]}"

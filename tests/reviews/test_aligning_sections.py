@@ -2,9 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from slidelight.core.progress import SILENT
 from slidelight.slides.opening import open_slide
-from slidelight.viewing.alignment.search import align_step
+from slidelight.viewing.alignment.search import align_slides
 from slidelight.viewing.alignment.transform import Alignment, NotAlignedError
 from support.sections import GLASS, as_ihc, moved, worst_error
 from support.shared import shared
@@ -22,7 +21,7 @@ def disc(seed, radius=170):
 
 
 def aligned(folder, first, second, mpp=4.0, second_mpp=4.0):
-    return align_step(SILENT, write_svs(folder / "a.svs", first, mpp), write_svs(folder / "b.svs", second, second_mpp))
+    return align_slides(write_svs(folder / "a.svs", first, mpp), write_svs(folder / "b.svs", second, second_mpp))
 
 
 @pytest.mark.parametrize("flipped", [False, True])
@@ -38,7 +37,7 @@ def test_a_real_slide_aligns_with_a_torn_flipped_and_rescaled_copy_in_another_st
     torn = as_ihc(pixels, np.random.default_rng(0))
     torn[:300] = GLASS
     copy, matrix = moved(torn, 217, (90, 40), flipped=True)
-    alignment = align_step(SILENT, original, write_svs(tmp_path / "ihc.svs", copy, 0.499 * 3))
+    alignment = align_slides(original, write_svs(tmp_path / "ihc.svs", copy, 0.499 * 3))
     assert worst_error(alignment, matrix / (3, 3, 1), (2967, 2220)) * 1.5 < 10
 
 

@@ -18,7 +18,17 @@ from slidelight.models.model import Model
 from slidelight.reviews.database import ReviewsError
 from slidelight.reviews.store import check_reviews
 from slidelight.running.batch import each_source
-from slidelight.workflows.export import Analyse, Background, check_export, export, export_each, export_model
+from slidelight.slides.formats import SLIDE_SUFFIXES
+from slidelight.workflows.export import (
+    Analyse,
+    Background,
+    check_export,
+    export,
+    export_each,
+    export_model,
+    needs_result,
+    reviewed_rows,
+)
 from slidelight.workflows.review import reviewed_result_step
 from slidelight_app.cli.export_options import DEFAULT_CONTENTS, Contents
 from slidelight_app.cli.options import DEFAULT_READING, Json, Overwrite, Reading
@@ -41,12 +51,12 @@ def command(
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> int:
-    """Save a slide's heatmap, regions or report; a table of predictions; or a model's report.
+    """Save a slide's picture, regions, outlines or report; a table of predictions; or a model's report.
 
     Parameters
     ----------
     model
-        A model file.
+        A model file. Leave it out to export a slide with only your own outlines and reviews.
     input
         A slide, a feature file, or a folder to search. Leave it out for the model's own PDF.
     out
@@ -56,17 +66,20 @@ def command(
     slide
         The slide behind a feature file, to draw the heatmap on.
     """
-    options, loaded = contents.options(), load_model(model)
-    options.require_class_in(loaded.card.classes)
-    reading.require_agreement(loaded.card.recipe)
+    is_slide = input is None and (model.is_dir() or has_suffix(model, SLIDE_SUFFIXES))
+    options, loaded = contents.options(), None if is_slide else load_model(model)
+    card = loaded.card if loaded else None
+    if card:
+        options.require_class_in(card.classes)
+        reading.require_agreement(card.recipe)
     guard = reading.guard(overwrite, model).with_inputs([slide])
-    sources = sources_of(input, reading.slide_mpp, loaded.card) if input else []
-    background = Background(loaded.card, model.stem, slide)
+    sources = sources_of(input or model, reading.slide_mpp, card) if input or is_slide else []
+    background = Background(card, model.stem if card else "", slide)
     try:
         check_reviews()
     except ReviewsError as error:  # The predictions are still exported.
         say(str(error))
-    if not sources:
+    if loaded and not sources:
         with job() as (worker, progress):
             export_model(loaded, model.stem, out, guard=guard, runner=worker, progress=progress)
         slides = []
@@ -85,7 +98,7 @@ def command(
 
 
 def _one(
-    model: Model,
+    model: Model | None,
     sources: list[Source],
     out: Path,
     options: ExportOptions,
@@ -100,6 +113,10 @@ def _one(
             f"There are {len(sources):,} slides, and {out} can hold one. For a file for each, give a folder as --out, "
             f"with --format {format_of(out, options).suffix[1:]}."
         )
+    if model is None or not needs_result(format_of(out, options), options):
+        with job() as (worker, progress):
+            export(source, None, out, options, background, guard=guard, runner=worker, progress=progress)
+        return {"slide": source.name, "out": out, "error": None}
     with job(reading) as (worker, progress):
         outcome = next(each_source(_analysis(model, reading), sources, worker, progress.part(0, 0.7)))
         if result := outcome.value:
@@ -122,7 +139,7 @@ def _one(
 
 
 def _each(
-    model: Model,
+    model: Model | None,
     sources: list[Source],
     folder: Path,
     suffix: str,
@@ -137,7 +154,7 @@ def _each(
     if background.slide:
         raise UsageError("--slide goes with one feature file, and without --format.")
     with job(reading) as (worker, progress):
-        analyse = _analysis(model, reading)
+        analyse = _analysis(model, reading) if model else None
         outcomes = export_each(
             analyse, sources, folder, format, options, background, guard=guard, runner=worker, progress=progress
         )
@@ -149,13 +166,16 @@ def _each(
 
 
 def _table(
-    model: Model, sources: list[Source], out: Path, options: ExportOptions, reading: Reading, guard: Guard
+    model: Model | None, sources: list[Source], out: Path, options: ExportOptions, reading: Reading, guard: Guard
 ) -> list[Report]:
     guard.with_inputs(source.path for source in sources).check_ahead([out], TABLE)
     with job(reading) as (worker, progress):
-        outcomes = each_source(_analysis(model, reading), sources, worker, progress)
-        rows = [with_reviews(row_of(one), model) for one in outcomes]
-    write_table(out, *prediction_table(model.card.classes, rows, anonymous=options.anonymous), guard)
+        if model:
+            outcomes = each_source(_analysis(model, reading), sources, worker, progress)
+            rows = [with_reviews(row_of(one), model) for one in outcomes]
+        else:
+            rows = reviewed_rows(sources, worker, progress)
+    write_table(out, *prediction_table(model.card.classes if model else (), rows, anonymous=options.anonymous), guard)
     return [facts_of(row) for row in rows]
 
 

@@ -40,10 +40,12 @@ class Contents:
     """Instead of a size: slide pixels for each pixel of the picture. 1 is full resolution."""
     bare: bool = False
     """Leave out the legend, the scale bar and the prediction."""
-    shapes: Shapes = Shapes.REGIONS
-    """For GeoJSON and XML: the suspicious regions, or every tile."""
+    shapes: Shapes | None = None
+    """For GeoJSON and XML: the suspicious regions (the default with a model), every tile, or your own outlines."""
+    without_outlines: bool = False
+    """Keep your outlines, rulers and arrows out of a picture or a report."""
     anonymise: bool = False
-    """Replace each slide's name with a code, and leave out reviewers' names and comments."""
+    """Replace each slide's name with a code, and leave out reviewers' names, comments and names for outlines."""
 
     def options(self) -> ExportOptions:
         return ExportOptions(
@@ -57,6 +59,7 @@ class Contents:
             mpp=self.out_mpp,
             downsample=self.downsample,
             bare=self.bare,
+            without_outlines=self.without_outlines,
             anonymous=self.anonymise,
         )
 

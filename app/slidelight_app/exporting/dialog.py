@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from slidelight.core.text import counted
 from slidelight.exports.naming import code_of
-from slidelight.exports.options import Layout, UnexportableError
+from slidelight.exports.options import Layout, Shapes, UnexportableError
 from slidelight.slides.formats import SLIDE_SUFFIXES
 from slidelight_app.exporting.exporter import Exporter
 from slidelight_app.exporting.form import Area, ExportForm
@@ -29,10 +29,10 @@ class ExportDialog(Dialog):
         *,
         worklist: bool,
     ) -> None:
-        """`shown` is the open slide, if it has a result."""
+        """`shown` is the open slide, if it has a result or pixels."""
         super().__init__(parent, "Export")
         self._exporter, self._shown, self._listed = exporter, shown, listed
-        self.form = ExportForm(shown, sum(slide.prediction is not None for slide in listed), worklist=worklist)
+        self.form = ExportForm(shown, len(listed), worklist=worklist, has_model=exporter.model is not None)
         self.form.setFixedWidth(FORM_WIDTH)
         self.preview, self.note = Preview(exporter), label(role="muted", wrap=True)
         self.note.setFixedWidth(FORM_WIDTH)
@@ -64,7 +64,7 @@ class ExportDialog(Dialog):
         if format and self._shown:
             self.preview.show_picture(self._shown, preview_options(format, self.form.options()))
         else:
-            self.preview.show_text("Open an analysed slide for a preview." if format else "A table has no preview.")
+            self.preview.show_text("Open a slide for a preview." if format else "A table has no preview.")
 
     def _choose_slide(self) -> None:
         choosers.open_file(self, "The slide that this file was made from", "Slides", SLIDE_SUFFIXES, self._draw_on)
@@ -82,20 +82,19 @@ class ExportDialog(Dialog):
         self.copy_button.setEnabled(allowed)
 
     def _left_out(self) -> str:
-        count = sum(slide.prediction is None for slide in self._listed)
-        if not count or self.form.format is None:
+        if (format := self.form.format) is None:
+            return ""
+        if not (count := len(self._listed) - len(self._exporter.exportable(self._listed, format, self.form.options()))):
             return ""
         return f"No file is written for the {counted(count, 'slide')} with no prediction to show."
 
     def _picture_size(self) -> str:
         shown, format, options = self._shown, self.form.format, self.form.options()
         region = options.region or (shown.info.bounds if shown and shown.info else None)
-        if (
-            not (shown and shown.result and region and format and format.is_picture)
-            or options.layout == Layout.TOP_TILES
-        ):
+        if not (shown and region and format and format.is_picture) or options.layout == Layout.TOP_TILES:
             return ""
-        width, height = region.fitted(options.picture_px(region, shown.result.slide_mpp))
+        mpp = shown.result.slide_mpp if shown.result else shown.info and shown.info.scale.mpp
+        width, height = region.fitted(options.picture_px(region, mpp))
         return f"The slide takes {width:,} × {height:,} pixels."
 
     def _copy(self) -> None:
@@ -108,10 +107,12 @@ class ExportDialog(Dialog):
         if form.scope.value and form.format:
             choosers.save_folder(self, "Export a file for each slide", self._start)
             return
-        name = "predictions"
+        name = "predictions" if self._exporter.model else "reviews"
         if shown and not form.scope.value:
             own = code_of(shown.source.path, shown.fingerprint) if form.anonymous.isChecked() else shown.source.name
-            name = f"{own}_{'heatmap' if form.format and form.format.layouts else 'result'}"
+            kinds = ("heatmap", "result") if shown.result else ("picture", "review")
+            is_own = form.options().shapes == Shapes.OUTLINES
+            name = f"{own}_{'outlines' if is_own else kinds[not (form.format and form.format.layouts)]}"
         choosers.save_file(self, form.kind.currentText(), name, form.kind.value, self._start)
 
     def _start(self, out: Path) -> None:

@@ -17,8 +17,9 @@ from slidelight.exports.formats import Format
 from slidelight.exports.options import ExportOptions
 from slidelight.exports.prediction_folder import with_reviews
 from slidelight.exports.prediction_table import PredictionRow, prediction_table
+from slidelight.reviews.sign_offs import Reviewer
 from slidelight.running.batch import Outcome
-from slidelight.workflows.export import Background, export, export_each, export_model, picture_step
+from slidelight.workflows.export import Background, export, export_each, export_model, needs_result, picture_step
 from slidelight.workflows.review import require_unchanged, reviewed_result_step
 from slidelight_app.jobs.job import Job, Work, as_work, in_worker
 from slidelight_app.jobs.queue import Jobs, Queue
@@ -29,13 +30,15 @@ MOST_FAILURES_SHOWN = 3
 
 
 class Exporter:
-    """Starts the exports of one model's results. Every `ShownSlide` that it is given has a result."""
+    """Starts exports: of one model's results or, where there are none, of the reviewer's own work."""
 
-    def __init__(self, jobs: Jobs, model: OpenModel, listed: Sequence[ListedSlide] = ()) -> None:
-        self._jobs, self._model = jobs, model
+    def __init__(
+        self, jobs: Jobs, model: OpenModel | None, reviewer: Reviewer, listed: Sequence[ListedSlide] = ()
+    ) -> None:
+        self._jobs, self.model = jobs, model
         self._guard = Guard.of(*(slide.source.path for slide in listed), overwrite=True)
         """For one file, whose dialog has asked before replacing. No slide of the worklist is ever replaced."""
-        self._background = Background(model.model.card, model.name)
+        self._background = Background(model and model.model.card, model.name if model else "", reviewer=reviewer)
 
     def draw_on(self, slide: Path) -> None:
         """Name the slide behind a feature file."""
@@ -52,47 +55,52 @@ class Exporter:
 
     def save(self, shown: ShownSlide, out: Path, options: ExportOptions) -> None:
         source, result, background = shown.source, shown.result, self._background
-        assert result is not None
         if has_suffix(out, WRITTEN_TABLES):
-            slide = ListedSlide(
-                source, result.without_tiles(), None, None, blinded=False, fingerprint=shown.fingerprint
-            )
+            said = result.without_tiles() if result else None
+            slide = ListedSlide(source, said, None, None, result is None, shown.fingerprint, shown.sign_offs)
             self.save_table([slide], out, anonymous=options.anonymous)
         else:
             self._save(out, as_work(export, source, result, out, options, background, guard=self._guard))
 
     def save_table(self, listed: Sequence[ListedSlide], out: Path, *, anonymous: bool) -> None:
-        model = self._model.model
+        model = self.model.model if self.model else None
 
         def row_of(slide: ListedSlide) -> PredictionRow:
             row = PredictionRow(
                 slide.source, slide.fingerprint, slide.prediction, slide.error, sign_offs=slide.sign_offs
             )
-            return row if slide.blinded else with_reviews(row, model)
+            return row if slide.blinded or model is None else with_reviews(row, model)
 
         def work(runner: Runner, progress: Progress) -> None:
             runner.call(require_unchanged, progress, {slide.source: slide.fingerprint for slide in listed})
             guard = self._guard.with_inputs(slide.source.path for slide in listed)
-            table = prediction_table(model.card.classes, list(map(row_of, listed)), anonymous=anonymous)
+            table = prediction_table(
+                model.card.classes if model else (), list(map(row_of, listed)), anonymous=anonymous
+            )
             write_table(out, *table, guard)
 
         self._save(out, work)
 
+    def exportable(self, listed: Sequence[ListedSlide], format: Format, options: ExportOptions) -> list[ListedSlide]:
+        """Return the slides that get a file. With a model, those are the ones whose prediction may be shown."""
+        is_analysed = self.model is not None and needs_result(format, options)
+        return [slide for slide in listed if slide.prediction or not is_analysed]
+
     def save_each(self, listed: Sequence[ListedSlide], folder: Path, format: Format, options: ExportOptions) -> None:
-        sources = [slide.source for slide in listed if slide.prediction]
-        analyse = partial(reviewed_result_step, model=self._model.model)
+        sources = [slide.source for slide in self.exportable(listed, format, options)]
+        analyse = partial(reviewed_result_step, model=self.model.model) if self.model else None
         work = as_work(export_each, analyse, sources, folder, format, options, replace(self._background, slide=None))
         self._jobs.submit("Exporting", work).succeeded.connect(partial(_report_batch, self._jobs, folder))
 
     def save_model_report(self, out: Path) -> None:
-        self._save(out, as_work(export_model, self._model.model, self._model.name, out, guard=self._guard))
+        assert self.model is not None
+        self._save(out, as_work(export_model, self.model.model, self.model.name, out, guard=self._guard))
 
     def _save(self, out: Path, work: Work) -> None:
         self._jobs.submit(f"Exporting {out.name}", work, news=f"Saved {out}")
 
 
 def _drawing(shown: ShownSlide, options: ExportOptions, background: Background) -> Work:
-    assert shown.result is not None
     return in_worker(picture_step, shown.source, shown.result, options, background)
 
 

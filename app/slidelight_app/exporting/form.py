@@ -6,7 +6,8 @@ from enum import Enum
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QSpinBox, QWidget
 
-from slidelight.exports.formats import FORMATS, Format
+from slidelight.core.text import counted
+from slidelight.exports.formats import FORMATS, PDF, Format
 from slidelight.exports.options import DEFAULT_SIZE_PX, MAX_SIZE_PX, ExportOptions, Layout, Shapes
 from slidelight.results.overlay import Overlay
 from slidelight_app.review.shown import ShownSlide
@@ -23,7 +24,11 @@ LAYOUTS = {
     Layout.SLIDE: "Slide alone",
     Layout.TOP_TILES: "Most suspicious spots",
 }
-SHAPES = {Shapes.REGIONS: "Suspicious regions", Shapes.TILES: "Every square of the heatmap shown"}
+SHAPES = {
+    Shapes.REGIONS: "Suspicious regions",
+    Shapes.TILES: "Every square of the heatmap shown",
+    Shapes.OUTLINES: "My outlines, rulers and arrows",
+}
 ANONYMOUS = "export/anonymous"
 
 
@@ -43,12 +48,12 @@ class Sizing(Enum):
 class ExportForm(QWidget):
     changed = Signal()
 
-    def __init__(self, shown: ShownSlide | None, listed: int, *, worklist: bool) -> None:
-        """`shown` is the open slide, if it has a result. `listed` is the number of analysed slides in the worklist."""
+    def __init__(self, shown: ShownSlide | None, listed: int, *, worklist: bool, has_model: bool) -> None:
+        """`shown` is the open slide. `listed` is the number of slides in the worklist."""
         super().__init__()
-        self._shown = shown
+        self._shown, self._has_model = shown, has_model
         scopes = {False: "This slide"} if shown else {}
-        self.scope = Choice(scopes | ({True: f"The worklist ({listed:,} analysed)"} if listed else {}))
+        self.scope = Choice(scopes | ({True: f"The worklist ({counted(listed, 'slide')})"} if listed else {}))
         self.scope.choose(worklist)
         self.kind = Choice({format.suffix: format.title for format in FORMATS} | TABLES)
         areas = [Area.SLIDE, *([Area.VIEW] if shown else []), *([Area.SELECTION] if shown and shown.selection else [])]
@@ -59,11 +64,13 @@ class ExportForm(QWidget):
             minimum=100, maximum=MAX_SIZE_PX, value=2 * DEFAULT_SIZE_PX, singleStep=500, suffix=" px"
         )
         self.scale = QDoubleSpinBox(minimum=0.05, maximum=500, value=8, suffix=" µm per pixel")
-        self.caption = QCheckBox("Legend, scale bar and prediction")
+        self.caption = QCheckBox()
         self.caption.setChecked(True)
+        self.outlines = QCheckBox("My outlines, rulers and arrows")
+        self.outlines.setChecked(True)
         self.anonymous = QCheckBox("Replace slide names with codes")
-        self.anonymous.setChecked(_wants_anonymity())
-        self.anonymous.setToolTip("Reviewers' names and comments are left out too.")
+        self.anonymous.setChecked(wants_anonymity())
+        self.anonymous.setToolTip("Reviewers' names, comments and names for outlines are left out too.")
         self.anonymous.toggled.connect(lambda on: settings().setValue(ANONYMOUS, on))
         self.purpose = label(role="muted", wrap=True)
         self._rows = form(
@@ -74,7 +81,7 @@ class ExportForm(QWidget):
             ("&Layout", self.arrangement),
             ("&Outlines", self.shapes),
             ("Si&ze", self.sizing),
-            *((None, field) for field in (self.pixels, self.scale, self.caption, self.anonymous)),
+            *((None, field) for field in (self.pixels, self.scale, self.caption, self.outlines, self.anonymous)),
         )
         self._rows.setSpacing(GAP)
         self.setLayout(self._rows)
@@ -82,8 +89,10 @@ class ExportForm(QWidget):
         self.scale.setAccessibleName(Sizing.SCALE.value)
         for choice in (self.scope, self.kind, self.area, self.arrangement, self.shapes, self.sizing):
             choice.activated.connect(self.refresh)
-        for signal in (self.pixels.valueChanged, self.scale.valueChanged, self.caption.toggled, self.anonymous.toggled):
-            signal.connect(self.refresh)
+        for field in (self.pixels, self.scale):
+            field.valueChanged.connect(self.refresh)
+        for box in (self.caption, self.outlines, self.anonymous):
+            box.toggled.connect(self.refresh)
         self.refresh()
 
     @property
@@ -94,8 +103,12 @@ class ExportForm(QWidget):
     def refresh(self) -> None:
         format = self.format
         layouts, has_shapes = format.layouts if format else (), bool(format and format.has_shapes)
+        has_result = self._has_model if self.scope.value else bool(self._shown and self._shown.result)
         if layouts:
-            self.arrangement.offer({layout: LAYOUTS[layout] for layout in layouts})
+            self.arrangement.offer({layout: LAYOUTS[layout] for layout in (layouts if has_result else [Layout.SLIDE])})
+        self.shapes.offer({shapes: SHAPES[shapes] for shapes in (SHAPES if has_result else [Shapes.OUTLINES])})
+        self.caption.setText("Legend, scale bar and prediction" if has_result else "Scale bar and name")
+        shows_tissue = self.arrangement.value not in (Layout.HEATMAP, Layout.TOP_TILES)
         sized = bool(layouts) and self.arrangement.value != Layout.TOP_TILES
         self.purpose.setText(format.purpose if format else TABLE_PURPOSE)
         visible: dict[QWidget, bool] = {
@@ -105,6 +118,7 @@ class ExportForm(QWidget):
             self.sizing: sized,
             self.pixels: sized and self.sizing.value == Sizing.PIXELS,
             self.scale: sized and self.sizing.value == Sizing.SCALE,
+            self.outlines: format == PDF or bool(format and format.is_picture and shows_tissue),
             self.caption: bool(format and format.is_picture),
         }
         for widget, applies in visible.items():
@@ -118,23 +132,17 @@ class ExportForm(QWidget):
         return ExportOptions(
             overlay=replace(overlay, class_name=None, show_unfamiliar=False) if self.scope.value else overlay,
             layout=self.arrangement.value if applies(self.arrangement) else Layout.BLEND,
-            shapes=self.shapes.value,
+            shapes=self.shapes.value if applies(self.shapes) else None,
             region={Area.VIEW: shown.view, Area.SELECTION: shown.selection}.get(area) if shown else None,
             rotation=shown.rotation if shown and area == Area.VIEW else 0,
             size=self.pixels.value() if applies(self.pixels) else None,
             mpp=self.scale.value() if applies(self.scale) else None,
             downsample=1 if applies(self.sizing) and self.sizing.value == Sizing.FULL else None,
             bare=not self.caption.isChecked(),
+            without_outlines=not self.outlines.isChecked(),
             anonymous=self.anonymous.isChecked(),
         )
 
 
-def view_options(shown: ShownSlide) -> ExportOptions:
-    """Return the options for a picture of just what is on screen."""
-    return ExportOptions(
-        overlay=shown.overlay, region=shown.view, rotation=shown.rotation, anonymous=_wants_anonymity()
-    )
-
-
-def _wants_anonymity() -> bool:
+def wants_anonymity() -> bool:
     return bool(settings().value(ANONYMOUS, False, bool))

@@ -5,49 +5,49 @@ from functools import partial
 from PySide6.QtWidgets import QMenu, QWidget
 
 from slidelight_app.jobs.queue import Jobs
-from slidelight_app.review.shown import Showing
+from slidelight_app.review.page import ReviewPage
 from slidelight_app.ui import choosers
 from slidelight_app.ui.widgets import action
 
-NO_RESULT = "There is nothing to export yet: no slide has a prediction that may be shown. Open a slide and a model."
+NO_SLIDE = "There is nothing to export yet. Open a slide first."
 
 
-def fill_export_menu(menu: QMenu, window: QWidget, showing: Showing, jobs: Jobs) -> None:
+def fill_export_menu(menu: QMenu, window: QWidget, page: ReviewPage, jobs: Jobs) -> None:
     """Add the export commands. The window calls this once, as it starts."""
-    export = partial(_open_dialog, window, showing, jobs)
+    export = partial(_open_dialog, window, page, jobs)
     menu.addAction(action(menu, "This slide…", export, keys="Ctrl+E", icon_name="export"))
     menu.addAction(action(menu, "The worklist…", partial(export, worklist=True), keys="Ctrl+Shift+E"))
-    menu.addAction(action(menu, "Copy the view", partial(_copy_view, showing, jobs), keys="Ctrl+Shift+C"))
-    menu.addAction(action(menu, "The model's report…", partial(_save_model_report, window, showing, jobs)))
+    menu.addAction(action(menu, "Copy the view", partial(_copy_view, page, jobs), keys="Ctrl+Shift+C"))
+    menu.addAction(action(menu, "The model's report…", partial(_save_model_report, window, page, jobs)))
 
 
-def _open_dialog(window: QWidget, showing: Showing, jobs: Jobs, *, worklist: bool = False) -> None:
+def _open_dialog(window: QWidget, page: ReviewPage, jobs: Jobs, *, worklist: bool = False) -> None:
     from slidelight_app.exporting.dialog import ExportDialog
     from slidelight_app.exporting.exporter import Exporter
 
-    model, shown, listed = showing.open_model(), showing.shown_slide(), showing.listed_slides()
-    shown = shown if shown and shown.result else None
-    if model is None or not (shown or any(slide.prediction for slide in listed)):
-        jobs.complained.emit(NO_RESULT)
+    model, shown, listed = page.open_model(), page.shown_slide(), page.listed_slides()
+    shown = shown if shown and (shown.result or shown.info) else None
+    if shown or listed:
+        exporter = Exporter(jobs, model, page.session.reviewer, listed)
+        ExportDialog(window, exporter, shown, listed, worklist=worklist).open()
     else:
-        ExportDialog(window, Exporter(jobs, model, listed), shown, listed, worklist=worklist).open()
+        jobs.complained.emit(NO_SLIDE)
 
 
-def _copy_view(showing: Showing, jobs: Jobs) -> None:
-    from slidelight_app.exporting.exporter import Exporter
-    from slidelight_app.exporting.form import view_options
+def _copy_view(page: ReviewPage, jobs: Jobs) -> None:
+    from slidelight_app.exporting.view_copy import copy_view
 
-    model, shown = showing.open_model(), showing.shown_slide()
-    if model is None or shown is None or shown.result is None:
-        jobs.complained.emit(NO_RESULT)
+    if page.shown_slide() is None:
+        jobs.complained.emit(NO_SLIDE)
     else:
-        Exporter(jobs, model).copy(shown, view_options(shown))
+        copy_view(page)
 
 
-def _save_model_report(window: QWidget, showing: Showing, jobs: Jobs) -> None:
+def _save_model_report(window: QWidget, page: ReviewPage, jobs: Jobs) -> None:
     from slidelight_app.exporting.exporter import Exporter
 
-    if (model := showing.open_model()) is None:
+    if (model := page.open_model()) is None:
         jobs.complained.emit("There is no model to report on. Open or train one first.")
     else:
-        choosers.save_file(window, "PDF report", model.name, ".pdf", Exporter(jobs, model).save_model_report)
+        exporter = Exporter(jobs, model, page.session.reviewer)
+        choosers.save_file(window, "PDF report", model.name, ".pdf", exporter.save_model_report)

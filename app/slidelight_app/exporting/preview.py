@@ -28,6 +28,10 @@ def preview_options(format: Format, options: ExportOptions) -> ExportOptions:
     if format.is_picture:
         return small
     small = replace(small, rotation=0, bare=True)
+    if options.shapes == Shapes.OUTLINES:
+        return replace(small, layout=Layout.SLIDE, without_outlines=False)
+    if format.has_shapes or format.layouts:
+        small = replace(small, without_outlines=True)
     if format.has_shapes:
         tiles = options.shapes == Shapes.TILES
         style, threshold = (Style.TILED, options.overlay.threshold) if tiles else (Style.OUTLINE, 0)

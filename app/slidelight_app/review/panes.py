@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QSplitter
 
 from slidelight.slides.info import SlideInfo
+from slidelight.viewing.alignment.transform import Alignment
 from slidelight_app.review.reviewed_slide import ReviewedSlide
 from slidelight_app.review.wording import cause_of, prediction_text
 from slidelight_app.viewer.camera import Camera
@@ -22,8 +23,9 @@ class Panes(QSplitter):
         super().__init__(childrenCollapsible=False, handleWidth=2)
         self.main, self.second = Canvas(), Canvas()
         self.second.setAccessibleName("Second pane")
-        self.navigation = Navigation(self.main)
-        Navigation(self.second)
+        self.navigation, self.second_navigation = Navigation(self.main), Navigation(self.second)
+        self.alignment: Alignment | None = None
+        """How the second pane's slide lies on the first's, until either pane shows another."""
         self.is_linked = True
         self._is_following = False
         for canvas, other in ((self.main, self.second), (self.second, self.main)):
@@ -45,6 +47,7 @@ class Panes(QSplitter):
             canvas.setVisible(slide is not None)
             self.setSizes([self.width()] * 2)
         if canvas.slide is not tiles:
+            self._forget_alignment()
             canvas.show_slide(tiles)
         canvas.caption, canvas.message = caption, _message(slide)
         canvas.show_layers(layers)
@@ -52,6 +55,16 @@ class Panes(QSplitter):
     def set_linked(self, linked: bool) -> None:
         self.is_linked = linked
         self._follow(self.main, self.second, self.main.camera)
+
+    def align(self, alignment: Alignment) -> None:
+        self.alignment = alignment
+        self.set_linked(True)
+
+    def _forget_alignment(self) -> None:
+        if self.alignment is not None:
+            self.alignment, was_linked, self.is_linked = None, self.is_linked, False
+            self.second.look(replace(self.second.camera, rotation=0, flipped=False))
+            self.is_linked = was_linked
 
     def _follow(self, leader: Canvas, follower: Canvas, before: Camera) -> None:
         """Copy a move. After a new slide or a new size, it is always the second pane that falls in with the first."""
@@ -62,9 +75,20 @@ class Panes(QSplitter):
         self._is_following, now = True, leader.camera
         if self._show_one_slide:
             follower.look(now, fitted=leader.keeps_fitted and now == leader.destination)
+        elif self.alignment is not None:
+            follower.look(
+                _through(self.alignment if leader is self.main else self.alignment.inverse, now), anywhere=True
+            )
         elif leader.info and follower.info:
             _follow_on_another_slide(follower, follower.info, leader, leader.info, before)
         self._is_following = False
+
+
+def _through(alignment: Alignment, camera: Camera) -> Camera:
+    """Return the camera that shows the same tissue on the other slide, at the same size and the same way up."""
+    (x, y), flipped = alignment.to_second(camera.x, camera.y), camera.flipped != alignment.flipped
+    turned = camera.turned(alignment.rotation if flipped else -alignment.rotation)
+    return replace(turned, x=x, y=y, zoom=camera.zoom / alignment.scale, flipped=flipped)
 
 
 def _follow_on_another_slide(canvas: Canvas, own: SlideInfo, leader: Canvas, other: SlideInfo, before: Camera) -> None:
@@ -80,7 +104,9 @@ def _follow_on_another_slide(canvas: Canvas, own: SlideInfo, leader: Canvas, oth
         moved = canvas.camera.panned(x - before.width / 2, y - before.height / 2)
         camera = replace(camera, x=moved.x, y=moved.y, zoom=camera.zoom * now.zoom / before.zoom)
     if own.scale.mpp and other.scale.mpp:
-        canvas.look(camera.at_magnification(now.magnification(other.scale.mpp), own.scale.mpp), any_zoom=True)
+        canvas.look(
+            camera.within(own.bounds).at_magnification(now.magnification(other.scale.mpp), own.scale.mpp), anywhere=True
+        )
     else:
         canvas.look(camera, fitted=leader.keeps_fitted)
 

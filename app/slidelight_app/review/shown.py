@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from slidelight.annotations.outline import Outline
 from slidelight.bags.sources import Source
@@ -62,6 +62,8 @@ class ShownSlide:
     selection: Region | None
     """The bounds of the selected outline."""
     fingerprint: str | None = None
+    sign_offs: SignOffs = NO_SIGN_OFFS
+    """Every reviewer's decision that may be shown."""
 
 
 @dataclass(frozen=True)
@@ -77,12 +79,3 @@ class ListedSlide:
     fingerprint: str | None = None
     sign_offs: SignOffs = NO_SIGN_OFFS
     """Every reviewer's decision that may be shown."""
-
-
-class Showing(Protocol):
-    def open_model(self) -> OpenModel | None: ...
-
-    def shown_slide(self) -> ShownSlide | None: ...
-
-    def listed_slides(self) -> list[ListedSlide]:
-        """Return the worklist's rows that pass its filter, in their order."""

@@ -24,14 +24,21 @@ class Camera:
     """In degrees, clockwise on screen."""
     width: float = 1.0
     height: float = 1.0
+    flipped: bool = False
+    """Mirrored from left to right before it is turned, to match a section that was mounted the other way up."""
+
+    @property
+    def mirror(self) -> int:
+        """The factor for the slide's x."""
+        return -1 if self.flipped else 1
 
     def to_screen(self, x: float, y: float) -> Point:
-        across, down = _turned((x - self.x) * self.zoom, (y - self.y) * self.zoom, self.rotation)
+        across, down = _turned((x - self.x) * self.zoom * self.mirror, (y - self.y) * self.zoom, self.rotation)
         return self.width / 2 + across, self.height / 2 + down
 
     def to_slide(self, x: float, y: float) -> Point:
         across, down = _turned(x - self.width / 2, y - self.height / 2, -self.rotation)
-        return self.x + across / self.zoom, self.y + down / self.zoom
+        return self.x + across / self.zoom * self.mirror, self.y + down / self.zoom
 
     @property
     def corners(self) -> list[Point]:

@@ -69,6 +69,9 @@ class Canvas(QWidget):
     def info(self) -> SlideInfo | None:
         return self.slide.info if self.slide and not self.slide.is_closed else None
 
+    def mpp(self) -> float | None:
+        return self.info.scale.mpp if self.info else None
+
     @property
     def is_sharp(self) -> bool:
         """Whether the last frame had every tile at full resolution."""
@@ -104,16 +107,19 @@ class Canvas(QWidget):
         self.hides_overlays, self._overview = hidden, None
         self.update()
 
-    def look(self, camera: Camera, *, glide: bool = False, fitted: bool = False, any_zoom: bool = False) -> None:
-        """Move the camera. It glides only to a place that is near, since a long flight would show nothing."""
+    def look(self, camera: Camera, *, glide: bool = False, fitted: bool = False, anywhere: bool = False) -> None:
+        """Move the camera. It glides only to a place that is near, since a long flight would show nothing.
+
+        It stays on the slide and within the limits of zoom, unless it follows another pane `anywhere`.
+        """
         if (info := self.info) is None:
             return
         self._glide.stop()
         self.keeps_fitted = fitted
         camera = replace(camera, width=self.width(), height=self.height())
         self.destination = camera.fitted(info.bounds) if fitted else camera.within(info.bounds)
-        if any_zoom:
-            self.destination = replace(self.destination, zoom=camera.zoom)
+        if anywhere:
+            self.destination = camera
         self._origin = self.camera
         if glide and self.destination.extent.overlaps(self.camera.extent):
             self._glide.start()

@@ -1,6 +1,7 @@
 """What floats over the slide: caption, scale bar, legend and overview map."""
 
 import math
+from dataclasses import replace
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF
@@ -55,6 +56,7 @@ def paint_scale(painter: QPainter, camera: Camera, mpp: float | None) -> None:
     metrics = painter.fontMetrics()
     corner = QPointF(EDGE, camera.height - EDGE - metrics.height() - PAD)
     turn = f" · {round(camera.rotation) % 360}°" if round(camera.rotation) % 360 else ""
+    turn += " · flipped" * camera.flipped
     if mpp is None:
         paint_chip(painter, corner, f"Zoom {camera.zoom:.0%}{turn} · scale unknown", camera.width)
         return
@@ -114,7 +116,7 @@ class OverviewMap:
     def __init__(self, view: Camera, bounds: Region) -> None:
         side = min(MAP_PX * max(1, view.height / 900), view.width / 3.5)
         self._view, self._bounds = view, bounds
-        self._camera = Camera(rotation=view.rotation, width=side, height=side).fitted(bounds)
+        self._camera = replace(view, width=side, height=side).fitted(bounds)
         self._whole = QRectF(bounds.x, bounds.y, bounds.width, bounds.height)
         used = slide_transform(self._camera).mapRect(self._whole).adjusted(-3, -3, 3, 3)
         self._offset = QPointF(view.width - EDGE - used.right(), EDGE - used.top())

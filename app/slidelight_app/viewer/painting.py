@@ -15,7 +15,7 @@ HALF = 0.501
 def slide_transform(camera: Camera) -> QTransform:
     """Return the mapping from level-0 pixels to the screen."""
     centred = QTransform().translate(camera.width / 2, camera.height / 2).rotate(camera.rotation)
-    return centred.scale(camera.zoom, camera.zoom).translate(-camera.x, -camera.y)
+    return centred.scale(camera.zoom * camera.mirror, camera.zoom).translate(-camera.x, -camera.y)
 
 
 class Stage:
@@ -27,6 +27,7 @@ class Stage:
         painter.scale(1 / pixel_ratio, 1 / pixel_ratio)
         painter.translate(round(camera.width * pixel_ratio / 2), round(camera.height * pixel_ratio / 2))
         painter.rotate(camera.rotation)
+        painter.scale(camera.mirror, 1)
 
     def draw(self, image: QImage, region: Region, within: Region | None = None) -> None:
         """Draw an image that covers `region`, or only its part that lies `within` another."""

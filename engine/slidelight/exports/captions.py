@@ -20,16 +20,20 @@ from slidelight.tasks.prediction import Status
 LEGEND_WIDTH = 150
 
 
-def scale_bar(page: Page, x: float, y: float, um_per_point: float | None, longest: float = 90) -> float:
-    """Draw a bar of 1, 2 or 5 times a power of ten. An unknown scale has none."""
-    if um_per_point is None:
-        return y
+def round_length(um_per_point: float, longest: float) -> tuple[float, str]:
+    """Return the length in points, and in words, of the longest bar of 1, 2 or 5 times a power of ten microns."""
     power = 10 ** math.floor(math.log10(longest * um_per_point))
     microns = max(step * power for step in (1, 2, 5) if step * power <= longest * um_per_point * 1.001)
-    page.box(Region(x, y + 3.5, microns / um_per_point, 2.5), INK)
-    page.line(
-        x + microns / um_per_point + 4, y, f"{microns / 1000:g} mm" if microns >= 1000 else f"{microns:g} µm", SMALL
-    )
+    return microns / um_per_point, f"{microns / 1000:g} mm" if microns >= 1000 else f"{microns:g} µm"
+
+
+def scale_bar(page: Page, x: float, y: float, um_per_point: float | None, longest: float = 90) -> float:
+    """Draw a bar of a round length. An unknown scale has none."""
+    if um_per_point is None:
+        return y
+    length, text = round_length(um_per_point, longest)
+    page.box(Region(x, y + 3.5, length, 2.5), INK)
+    page.line(x + length + 4, y, text, SMALL)
     return y + SMALL.leading
 
 
@@ -82,8 +86,9 @@ def notice(page: Page, x: float, y: float, width: float, sentences: Sequence[str
 
 
 def prediction(page: Page, x: float, y: float, width: float, subject: ExportInput) -> float:
-    result = subject.result
     y = page.text(x, y, width, subject.name, Type(9))
+    if (result := subject.analysis) is None:
+        return page.text(x, y, width, RESEARCH_USE, FAINT)
     headline = f"Prediction: {result.headline}" if result.status == Status.OK else result.headline
     y = page.text(x, y, width, headline, replace(HEADING, colour=headline_colour(result)))
     if result.prediction is not None:

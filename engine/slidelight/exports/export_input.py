@@ -1,15 +1,19 @@
 """All that an export may show of one slide. It holds no path, label image or scanner field."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from slidelight.core.geometry import Pixels, Region
 from slidelight.core.text import printable
-from slidelight.exports.options import UnexportableError
+from slidelight.exports.options import ExportOptions, UnexportableError
 from slidelight.models.model import ModelCard
 from slidelight.results.heatmap import Heatmap, heatmap_of
 from slidelight.results.overlay import Overlay
+from slidelight.results.regions import SuspiciousRegion
 from slidelight.results.result import RESEARCH_USE, Result
+from slidelight.reviews.marked_tissue import verdicts_on
+from slidelight.reviews.marks import Mark, Use
+from slidelight.reviews.question import Question
 from slidelight.reviews.sign_offs import NO_SIGN_OFFS, SignOffs
 
 MAX_SURROUND = 20
@@ -22,7 +26,8 @@ Tissue = Callable[[Region, tuple[int, int]], Pixels]
 @dataclass(frozen=True)
 class ExportInput:
     name: str
-    result: Result
+    analysis: Result | None
+    """None with no model, and for a reviewer who is blinded to it."""
     tissue: Tissue | None = None
     """None for a feature file without its slide."""
     bounds: Region | None = None
@@ -32,6 +37,27 @@ class ExportInput:
     card: ModelCard | None = None
     model_name: str = ""
     sign_offs: SignOffs = NO_SIGN_OFFS
+    marks: tuple[Mark, ...] = ()
+    slide_mpp: float | None = None
+    """The slide's own scale, for when there is no analysis."""
+
+    @property
+    def result(self) -> Result:
+        if self.analysis is None:
+            raise UnexportableError("this shows a model's result, and there is none. Give a model too.")
+        return self.analysis
+
+    @property
+    def mpp(self) -> float | None:
+        return self.analysis.slide_mpp if self.analysis else self.slide_mpp
+
+    def marks_to_draw(self, options: ExportOptions) -> tuple[Mark, ...]:
+        return () if options.without_outlines else self.marks
+
+    def verdicts(self, regions: Sequence[SuspiciousRegion]) -> list[Use | None]:
+        """Return whether each of the model's regions was accepted or rejected."""
+        question = Question.of(self.card) if self.card else Question(self.result.classes, is_complete=True)
+        return [mark.use if mark else None for mark in verdicts_on(regions, self.marks, question)]
 
     def heatmap(self, overlay: Overlay) -> Heatmap:
         heatmap = heatmap_of(self.result, overlay.for_result(self.result).layer, overlay.class_name)
@@ -61,7 +87,8 @@ class ExportInput:
     @property
     def description(self) -> str:
         """One paragraph for a file's metadata, so that even a bare picture carries its status."""
-        result = self.result
+        if (result := self.analysis) is None:
+            return printable(f"{self.name}. {RESEARCH_USE}")
         return printable(
             " ".join([f"{self.name}: {result.summary}. Status: {result.status}.", *result.notes, RESEARCH_USE])
         )

@@ -1,7 +1,7 @@
-"""A result as shapes, for the formats that other viewers open."""
+"""A result, or the reviewers' own work, as shapes, for the formats that other viewers open."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
@@ -10,13 +10,18 @@ import shapely
 from slidelight.core.progress import Progress
 from slidelight.exports.export_input import ExportInput
 from slidelight.exports.options import ExportOptions, Shapes, UnexportableError
+from slidelight.exports.own_work import kind_of
 from slidelight.results.colours import COLOUR_TABLE
-from slidelight.results.regions import SUSPICIOUS, suspicious_regions
+from slidelight.results.regions import SUSPICIOUS, greatest_dimension, suspicious_regions
 from slidelight.results.result import Result
+from slidelight.reviews.marks import USE_COLOURS, Mark, Use
 from slidelight.tasks.prediction import Status, percent
 
 CLASS_COLOURS = ((253, 231, 37), (0, 190, 255), (0, 200, 120), (255, 130, 0), (255, 255, 255), (30, 64, 160))
 SHAPES_PER_UPDATE = 5000
+REJECTED = "Rejected*"
+LIMIT_CLASSES = {Use.ONLY: "Region*", Use.INCLUDE: "Region*", Use.EXCLUDE: "Ignore*"}
+"""QuPath ignores a class that ends in *, and so does training on the file."""
 
 T = TypeVar("T")
 
@@ -26,31 +31,37 @@ class Finding:
     shape: shapely.Geometry
     """In level-0 pixels."""
     class_name: str | None
-    """None for a tile that is not suspicious, where no class is the negative one."""
+    """None for a tile that is not suspicious, where no class is the negative one, and for a plain outline."""
     colour: tuple[int, ...]
     measurements: dict[str, float]
+    name: str = ""
+    class_colour: tuple[int, ...] | None = None
+    """Where that is not its own."""
+    facts: dict[str, str] = field(default_factory=dict)
 
-    def title(self, result: Result) -> str:
-        rank = self.measurements.get("Rank")
-        caution = "" if result.status == Status.OK else f", slide {result.status}"
-        caution = (", below the threshold" if rank and self.measurements["Score"] <= SUSPICIOUS else "") + caution
-        return f"{f'Region {rank}' if rank else 'Tile'} ({percent(self.measurements['Score'])}{caution})"
+
+def shapes_of(subject: ExportInput, options: ExportOptions) -> Shapes:
+    return options.shapes or (Shapes.REGIONS if subject.analysis else Shapes.OUTLINES)
 
 
 def findings(subject: ExportInput, options: ExportOptions) -> list[Finding]:
-    """Return the suspicious regions of the class on the heatmap, the worst first, or every tile above the threshold."""
-    result, area = subject.result, subject.area(options.region)
-    subject.heatmap(options.overlay)  # Refuses a result without positions.
+    """Return the reviewers' outlines, the suspicious regions of the class on the heatmap with the worst first, or every
+    tile above the threshold.
+    """
+    shapes, area = shapes_of(subject, options), subject.area(options.region)
     if not subject.in_slide_pixels:
         raise UnexportableError(
             "its positions are not in the slide's pixels, so the outlines would not line up. "
             "For STAMP's features, give the slide too, in the export dialog or with --slide."
         )
-    if not options.overlay.shows_findings(result):
-        return []
-    class_name = options.overlay.class_name or result.mapped_classes[0]
-    tiles = options.shapes == Shapes.TILES
-    found = _tiles(result, class_name, options.overlay.threshold) if tiles else _regions(result, class_name)
+    if shapes == Shapes.OUTLINES:
+        found = [_outline(mark, subject.mpp) for mark in subject.marks]
+    else:
+        subject.heatmap(options.overlay)  # Refuses a result without positions.
+        if not options.overlay.shows_findings(result := subject.result):
+            return []
+        name = options.overlay.class_name or result.mapped_classes[0]
+        found = _tiles(result, name, options.overlay.threshold) if shapes == Shapes.TILES else _regions(subject, name)
     window = shapely.box(area.x, area.y, area.right, area.bottom)
     return [finding for finding in found if window.intersects(finding.shape)] if options.region else found
 
@@ -70,14 +81,43 @@ def class_colour(result: Result, class_name: str) -> tuple[int, ...]:
     return CLASS_COLOURS[number % len(CLASS_COLOURS)]
 
 
-def _regions(result: Result, class_name: str) -> list[Finding]:
-    found = []
-    for rank, region in enumerate(suspicious_regions(result, class_name), 1):
-        facts: dict[str, float | None] = {"Rank": rank, "Score": region.score, "Tiles": region.tiles}
-        facts |= {"Length mm": region.length_mm, "Area mm^2": region.area_mm2}
-        measurements = {name: round(value, 5) for name, value in facts.items() if value is not None}
-        found.append(Finding(region.shape, class_name, class_colour(result, class_name), measurements))
+def _outline(mark: Mark, mpp: float | None) -> Finding:
+    shape, kind, name = mark.outline.shape, kind_of(mark), mark.outline.name
+    sizes = {}
+    if mpp and kind == "Outline":
+        sizes = {"Length mm": greatest_dimension(shape) * mpp / 1000, "Area mm^2": shape.area * (mpp / 1000) ** 2}
+    elif mpp and kind == "Ruler":
+        sizes = {"Length mm": shape.length * mpp / 1000}
+    class_name = REJECTED if mark.use == Use.REJECTED else mark.label or (None if name else LIMIT_CLASSES.get(mark.use))
+    facts = {"Use": mark.meaning, "Reviewer": mark.author, "arrowhead": ">" if kind == "Arrow" else None}
+    stated = {key: value for key, value in facts.items() if value}
+    return Finding(shape, class_name, mark.colour, _rounded(sizes), name or mark.meaning, facts=stated)
+
+
+def _regions(subject: ExportInput, class_name: str) -> list[Finding]:
+    found, result = [], subject.result
+    regions = suspicious_regions(result, class_name)
+    for rank, (region, verdict) in enumerate(zip(regions, subject.verdicts(regions), strict=True), 1):
+        sizes: dict[str, float | None] = {"Rank": rank, "Score": region.score, "Tiles": region.tiles}
+        sizes |= {"Length mm": region.length_mm, "Area mm^2": region.area_mm2}
+        remarks = ", below the threshold" * region.is_below_threshold + (f", {verdict}" if verdict else "")
+        title, name, colour = _title(f"Region {rank}", region.score, result, remarks), class_name, None
+        if verdict == Use.REJECTED:
+            name, colour = REJECTED, USE_COLOURS[verdict]
+        facts = {"Review": str(verdict)} if verdict else {}
+        found.append(
+            Finding(region.shape, name, colour or class_colour(result, class_name), _rounded(sizes), title, facts=facts)
+        )
     return found
+
+
+def _title(kind: str, score: float, result: Result, remarks: str = "") -> str:
+    """QuPath drops whatever stands outside the features, so each name carries the slide's status."""
+    return f"{kind} ({percent(score)}{remarks}{'' if result.status == Status.OK else f', slide {result.status}'})"
+
+
+def _rounded(values: Mapping[str, float | None]) -> dict[str, float]:
+    return {name: round(value, 5) for name, value in values.items() if value is not None}
 
 
 def _tiles(result: Result, class_name: str, threshold: float) -> list[Finding]:
@@ -93,7 +133,16 @@ def _tiles(result: Result, class_name: str, threshold: float) -> list[Finding]:
     values = np.column_stack([scores, result.tile_probability[kept], result.attention[kept]]).astype(float).round(9)
     colours = COLOUR_TABLE[np.rint(scores.clip(0, 1) * 255).astype(int), :3].tolist()
     boxes = shapely.box(*corners.T, *(corners + result.side_px).T)
+    kinds = [class_name if score > SUSPICIOUS else result.negative for score in scores.tolist()]
+    of_class = {kind: class_colour(result, kind) for kind in set(kinds) if kind}
     return [
-        Finding(box, class_name if row[0] > SUSPICIOUS else result.negative, colour, dict(zip(names, row, strict=True)))
-        for box, colour, row in zip(boxes, colours, values.tolist(), strict=True)
+        Finding(
+            box,
+            kind,
+            colour,
+            dict(zip(names, row, strict=True)),
+            _title("Tile", row[0], result),
+            of_class.get(kind or ""),
+        )
+        for box, kind, colour, row in zip(boxes, kinds, colours, values.tolist(), strict=True)
     ]

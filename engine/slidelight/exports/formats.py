@@ -33,7 +33,7 @@ PDF = Format(
     "PDF report",
     (".pdf",),
     "slide_report:write_slide_report",
-    "The prediction and its status, the heatmap, the top regions, the review, and the model with its validation.",
+    "The slide with your outlines and review, and any model's prediction, heatmap, top regions and validation.",
 )
 OME_TIFF = Format(
     "Pyramidal OME-TIFF",
@@ -46,10 +46,12 @@ GEOJSON = Format(
     "GeoJSON for QuPath",
     (".geojson",),
     "geojson:write_geojson",
-    "Outlines with classes and scores. Drop the file on the open slide in QuPath.",
+    "Regions or your own outlines, with their classes. Drop the file on the open slide in QuPath.",
     has_shapes=True,
 )
-ASAP = Format("XML for ASAP", (".xml",), "asap:write_asap", "Outlines, grouped by class.", has_shapes=True)
+ASAP = Format(
+    "XML for ASAP", (".xml",), "asap:write_asap", "Regions or your own outlines, grouped by class.", has_shapes=True
+)
 FORMATS = (PNG, JPEG, PDF, OME_TIFF, GEOJSON, ASAP)
 
 

@@ -26,7 +26,7 @@ MICRONS_PER_CM = 1e4
 
 
 def write_ome_tiff(subject: ExportInput, options: ExportOptions, path: Path, progress: Progress) -> None:
-    region, mpp = subject.area(options.region), subject.result.slide_mpp
+    region, mpp = subject.area(options.region), subject.mpp
     longest = max(region.width, region.height)
     finest = max(1, options.downsample_for(region, mpp) or 2 ** math.ceil(math.log2(longest / DEFAULT_LONGEST_PX)))
     downsamples = [finest * 2**level for level in range(1 + max(1, math.ceil(math.log2(longest / finest / BLOCK_PX))))]
@@ -76,7 +76,7 @@ def _metadata(subject: ExportInput, scene: Scene, region: Region, downsample: fl
     if scene.heatmap and scene.heatmap.unseen:
         key += f" {scene.heatmap.unseen.title}, in orange."
     facts = {"axes": "YXS", "Name": printable(subject.name), "Description": printable(subject.description + key)}
-    if (mpp := subject.result.slide_mpp) is None:
+    if (mpp := subject.mpp) is None:
         return facts
     size: dict[str, Any] = {}
     position: dict[str, Any] = {}

@@ -27,8 +27,14 @@ from slidelight.tiling.grid import outline_for
 
 
 @contextmanager
-def gathered(source: Source, result: Result, slide_path: Path | None) -> Iterator[ExportInput]:
+def gathered(source: Source, result: Result | None, slide_path: Path | None) -> Iterator[ExportInput]:
     """Yield a result with its pixels. `slide_path` is the slide behind a feature file."""
+    if result is None:
+        if source.kind != "slide":
+            raise FileError(source.path, "it is not a slide, so there is nothing to export without a model.")
+        with open_slide(source.path, source.slide_mpp, override=source.overrides_scale) as slide:
+            yield ExportInput(source.name, None, tissue_of(slide), slide.info.bounds, slide_mpp=slide.info.scale.mpp)
+        return
     origin, path = origin_of(source), source.path if source.kind == "slide" else slide_path
     if path is None:
         tissue = _stitched(source.path) if source.kind == "patches" else None

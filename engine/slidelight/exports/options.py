@@ -30,6 +30,8 @@ class Layout(CheckedEnum):
 class Shapes(CheckedEnum):
     REGIONS = "regions"
     TILES = "tiles"
+    OUTLINES = "outlines"
+    """The reviewers' outlines, rulers and arrows."""
 
 
 @checked
@@ -37,7 +39,8 @@ class Shapes(CheckedEnum):
 class ExportOptions:
     overlay: Overlay = field(default_factory=Overlay)
     layout: Layout = Layout.BLEND
-    shapes: Shapes = Shapes.REGIONS
+    shapes: Shapes | None = None
+    """By default the model's regions or, with no model, the outlines."""
     region: Region | None = None
     """By default, the whole slide."""
     rotation: float = 0.0
@@ -49,8 +52,10 @@ class ExportOptions:
     """Level-0 pixels for each pixel of the picture."""
     bare: bool = False
     """Without legend, scale bar and prediction."""
+    without_outlines: bool = False
+    """Keep the reviewers' outlines, rulers and arrows out of a picture or a report."""
     anonymous: bool = False
-    """Replace the slide's name with a code, and leave out the reviewer's name and comment."""
+    """Replace the slide's name with a code, and leave out reviewers' names, comments and names for outlines."""
 
     def __post_init__(self) -> None:
         scales = [value for value in (self.size, self.mpp, self.downsample) if value is not None]

@@ -2,7 +2,7 @@
 
 import warnings
 from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
@@ -11,6 +11,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.image import BboxImage
@@ -101,9 +102,19 @@ class Page:
         corner, sides = (area.x, area.y), (area.width, area.height)
         self.figure.add_artist(Rectangle(corner, *sides, transform=self._place, fc=fill, ec=edge, lw=weight))
 
+    def plate(self, area: Region, fill: str) -> None:
+        """Draw a ground for text, over any pictures and strokes."""
+        corner, sides = (area.x, area.y), (area.width, area.height)
+        self.figure.add_artist(Rectangle(corner, *sides, transform=self._place, fc=fill, lw=0, zorder=2.5))
+
+    def strokes(self, within: Region, lines: Sequence[np.ndarray], colours: Sequence[str], weight: float) -> None:
+        drawn = LineCollection(lines, colors=colours, lw=weight, capstyle="round", joinstyle="round", zorder=2)
+        drawn.set_transform(self._place)
+        drawn.set_clip_box(self._box_of(within))
+        self.figure.add_artist(drawn)
+
     def image(self, area: Region, image: Image.Image) -> None:
-        corners = Bbox.from_bounds(area.x, area.y, area.width, area.height)
-        self.figure.add_artist(BboxImage(TransformedBbox(corners, self._place), data=np.asarray(image)))
+        self.figure.add_artist(BboxImage(self._box_of(area), data=np.asarray(image)))
         self.box(area, edge=RULE)
 
     def axes(self, area: Region) -> Axes:
@@ -114,8 +125,20 @@ class Page:
 
     def pixels(self, width_px: int, height: float) -> Image.Image:
         """Return the top `height` points of the page, `width_px` wide."""
+        return self._drawn(width_px, height).convert("RGB")
+
+    def paste_on(self, image: Image.Image) -> None:
+        """Draw the top of the page over a picture, across its width."""
+        self.figure.patch.set_alpha(0)
+        layer = self._drawn(image.width, image.height * self.width / image.width)
+        image.paste(layer, mask=layer)
+
+    def _box_of(self, area: Region) -> TransformedBbox:
+        return TransformedBbox(Bbox.from_bounds(area.x, area.y, area.width, area.height), self._place)
+
+    def _drawn(self, width_px: int, height: float) -> Image.Image:
         self.figure.set_dpi(dpi := width_px / self.width * POINTS_PER_INCH)
         self.figure.set_size_inches((width_px + 0.01) / dpi, (round(height / POINTS_PER_INCH * dpi) + 0.01) / dpi)
         canvas = FigureCanvasAgg(self.figure)
         canvas.draw()  # type: ignore[no-untyped-call]
-        return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
+        return Image.fromarray(np.asarray(canvas.buffer_rgba()))  # type: ignore[no-untyped-call]

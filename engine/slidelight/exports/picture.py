@@ -1,4 +1,4 @@
-"""A slide with its heatmap, as a PNG or a JPEG."""
+"""A slide with its heatmap and its outlines, as a PNG or a JPEG."""
 
 import io
 import struct
@@ -15,6 +15,7 @@ from slidelight.core.geometry import Region
 from slidelight.core.progress import SILENT, Progress
 from slidelight.exports.export_input import ExportInput
 from slidelight.exports.options import ExportOptions, Layout
+from slidelight.exports.own_work import View
 from slidelight.exports.rendering import VIEW_PX, Scene
 
 PRINTED_WIDTH_INCHES = 7
@@ -51,28 +52,33 @@ def draw_picture(
 ) -> Image.Image:
     """Return the picture, with its caption below it. A bare heatmap has a transparent ground."""
     region = subject.area(options.region)
-    longest = options.picture_px(region, subject.result.slide_mpp)
+    longest = options.picture_px(region, subject.mpp)
     if options.layout == Layout.TOP_TILES:
         from slidelight.exports.typeset_parts import tile_sheet
 
         return tile_sheet(subject, options, max(longest, NARROWEST_CAPTION_PX))
     size, scene = region.fitted(longest), scene_of(subject, options, longest)
-    scene = scene.seen_at(max(region.width, region.height) / VIEW_PX, subject.area(None), subject.result.slide_mpp)
-    if options.layout == Layout.BESIDE:
-        image = _side_by_side(
-            Scene(subject.require_tissue(), None, options.overlay).picture(
-                region, size, options.rotation, progress.part(0, 0.4)
-            ),
-            scene.picture(region, size, options.rotation, progress.part(0.4, 1)),
-        )
+    scene = scene.seen_at(max(region.width, region.height) / VIEW_PX, subject.area(None), subject.mpp)
+
+    def drawn(scene: Scene, progress: Progress) -> Image.Image:
+        image, marks = scene.picture(region, size, options.rotation, progress), subject.marks_to_draw(options)
+        if not marks or options.layout == Layout.HEATMAP:
+            return image
+        from slidelight.exports.drawn_marks import with_marks
+
+        return with_marks(image, View(region, options.rotation), marks, subject.mpp)
+
+    if options.layout == Layout.BESIDE and scene.heatmap:
+        plain = Scene(subject.require_tissue(), None, options.overlay)
+        image = _side_by_side(drawn(plain, progress.part(0, 0.4)), drawn(scene, progress.part(0.4, 1)))
     else:
         scene = replace(scene, transparent=may_be_transparent and options.bare and options.layout == Layout.HEATMAP)
-        image = scene.picture(region, size, options.rotation, progress)
+        image = drawn(scene, progress)
     return image if options.bare else _captioned(image, subject, scene, region, size[0])
 
 
 def scene_of(subject: ExportInput, options: ExportOptions, longest_px: int) -> Scene:
-    if options.layout == Layout.SLIDE:
+    if options.layout == Layout.SLIDE or (subject.analysis is None and options.layout != Layout.HEATMAP):
         return Scene(subject.require_tissue(), None, options.overlay)
     tissue = None if options.layout == Layout.HEATMAP else subject.tissue
     overlay = options.overlay.for_result(subject.result)
@@ -92,7 +98,7 @@ def _side_by_side(first: Image.Image, second: Image.Image) -> Image.Image:
 def _captioned(image: Image.Image, subject: ExportInput, scene: Scene, region: Region, region_px: int) -> Image.Image:
     from slidelight.exports.typeset_parts import caption  # A bare picture does without matplotlib's import time.
 
-    width, mpp = max(image.width, round(0.7 * image.height), NARROWEST_CAPTION_PX), subject.result.slide_mpp
+    width, mpp = max(image.width, round(0.7 * image.height), NARROWEST_CAPTION_PX), subject.mpp
     band = caption(subject, scene, width, mpp * region.width / region_px if mpp else None)
     whole = Image.new("RGB", (width, image.height + band.height), "white")
     whole.paste(image, ((width - image.width) // 2, 0))

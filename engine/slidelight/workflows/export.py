@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from slidelight.bags.inputs import input_fingerprint
 from slidelight.bags.sources import Source
 from slidelight.core.errors import FileError, UsageError
 from slidelight.core.export_mark import EXPORT, is_export
@@ -19,18 +20,22 @@ from slidelight.core.runner import IN_PROCESS, Runner
 from slidelight.exports.export_input import ExportInput
 from slidelight.exports.formats import PDF, Format, format_of
 from slidelight.exports.naming import code_of
-from slidelight.exports.options import DEFAULT_OPTIONS, ExportOptions, UnexportableError
-from slidelight.exports.prediction_folder import content_of
+from slidelight.exports.options import DEFAULT_OPTIONS, ExportOptions, Shapes, UnexportableError
+from slidelight.exports.own_work import anonymised, as_shown
+from slidelight.exports.prediction_table import PredictionRow
 from slidelight.models.model import Model, ModelCard
 from slidelight.results.result import Result
+from slidelight.reviews.database import ReviewsError
+from slidelight.reviews.marks import VERDICTS, Mark
 from slidelight.reviews.question import Question
-from slidelight.reviews.sign_offs import NO_SIGN_OFFS
-from slidelight.reviews.store import stored_sign_offs
+from slidelight.reviews.sign_offs import Reviewer, SignOffs
+from slidelight.reviews.store import review_history, stored_marks
 from slidelight.running.batch import Outcome, each_source
 from slidelight.slides.formats import TIFF_SUFFIXES
 
 Analyse = Callable[[Progress, Source], Result]
 """A step that gives an input's result. It pickles."""
+NOBODY = Reviewer("")
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,8 @@ class Background:
     model_name: str = ""
     slide: Path | None = None
     """The slide behind a feature file."""
+    reviewer: Reviewer = NOBODY
+    """Who is exporting. What is hidden from them on screen stays out of the export."""
 
 
 NO_BACKGROUND = Background()
@@ -49,7 +56,7 @@ NO_BACKGROUND = Background()
 
 def export(
     source: Source,
-    result: Result,
+    result: Result | None,
     out: Path,
     options: ExportOptions = DEFAULT_OPTIONS,
     background: Background = NO_BACKGROUND,
@@ -58,9 +65,10 @@ def export(
     runner: Runner = IN_PROCESS,
     progress: Progress = SILENT,
 ) -> None:
-    """Write one input's result in the format that the end of `out` names."""
+    """Write one input, with its result if there is one, in the format that the end of `out` names."""
     check_export(source, out, options, background, guard)
-    options.require_class_in(result.classes)
+    if result is not None:
+        options.require_class_in(result.classes)
     runner.call(export_step, progress, source, result, out, options, background, guard)
 
 
@@ -74,8 +82,13 @@ def check_export(source: Source, out: Path, options: ExportOptions, background: 
         raise ProtectedError(out, "the export would replace this slide. Choose another name or folder.")
 
 
+def needs_result(format: Format, options: ExportOptions) -> bool:
+    """Whether a model adds anything to this export. If not, the slide is not analysed."""
+    return not (format.has_shapes and options.shapes == Shapes.OUTLINES)
+
+
 def export_each(
-    analyse: Analyse,
+    analyse: Analyse | None,
     sources: Sequence[Source],
     folder: Path,
     format: Format,
@@ -93,6 +106,19 @@ def export_each(
     )
     arguments = analyse, folder, format, options, background, guard.with_inputs(at_risk)
     return list(each_source(analyse_and_export_step, sources, runner, progress, *arguments))
+
+
+def reviewed_rows(sources: Sequence[Source], runner: Runner, progress: Progress) -> list[PredictionRow]:
+    """Return a table's rows with no model: each slide with its decisions."""
+    return [
+        one.value or PredictionRow(one.source, None, error=str(one.error))
+        for one in each_source(reviewed_row_step, sources, runner, progress)
+    ]
+
+
+def reviewed_row_step(_: Progress, source: Source) -> PredictionRow:
+    content = input_fingerprint(source)
+    return PredictionRow(source, content, sign_offs=reviewed(content, NO_BACKGROUND)[0].beside("", None))
 
 
 def export_model(
@@ -115,7 +141,7 @@ def export_model(
 def export_step(
     progress: Progress,
     source: Source,
-    result: Result,
+    result: Result | None,
     out: Path,
     options: ExportOptions,
     background: Background,
@@ -123,22 +149,23 @@ def export_step(
 ) -> None:
     progress(0)
     write = pkgutil.resolve_name(f"slidelight.exports.{format_of(out, options).writer}")
-    with _subject(source, result, options, background) as subject, guard.writing(out, EXPORT) as draft:
+    with subject_of(source, result, options, background) as subject, guard.writing(out, EXPORT) as draft:
         write(subject, options, draft, progress)
 
 
 def analyse_and_export_step(
     progress: Progress,
     source: Source,
-    analyse: Analyse,
+    analyse: Analyse | None,
     folder: Path,
     format: Format,
     options: ExportOptions,
     background: Background,
     guard: Guard,
 ) -> Path:
-    result = analyse(progress.part(0, 0.7), source)
-    options.require_class_in(result.classes)
+    result = analyse(progress.part(0, 0.7), source) if analyse and needs_result(format, options) else None
+    if result is not None:
+        options.require_class_in(result.classes)
     out = folder / f"{_name(source, result, options)}{format.suffix}"
     check_export(source, out, options, background, guard)
     export_step(progress.part(0.7, 1, "exporting"), source, result, out, options, background, guard)
@@ -146,12 +173,16 @@ def analyse_and_export_step(
 
 
 def picture_step(
-    progress: Progress, source: Source, result: Result, options: ExportOptions, background: Background = NO_BACKGROUND
+    progress: Progress,
+    source: Source,
+    result: Result | None,
+    options: ExportOptions,
+    background: Background = NO_BACKGROUND,
 ) -> NDArray[np.uint8]:
     """Return what a PNG would hold, as RGBA."""
     from slidelight.exports.picture import draw_picture
 
-    with _subject(source, result, options, background) as subject:
+    with subject_of(source, result, options, background) as subject:
         return np.asarray(draw_picture(subject, options, progress).convert("RGBA"))
 
 
@@ -163,21 +194,38 @@ def model_report_step(progress: Progress, card: ModelCard, identity: str, name: 
         write_model_report(card, identity, name, draft)
 
 
-def _name(source: Source, result: Result, options: ExportOptions) -> str:
-    return code_of(source.path, result.slide_fingerprint) if options.anonymous else source.name
+def _name(source: Source, result: Result | None, options: ExportOptions) -> str:
+    return code_of(source.path, result.slide_fingerprint if result else None) if options.anonymous else source.name
+
+
+def reviewed(fingerprint: str, background: Background) -> tuple[SignOffs, tuple[Mark, ...]]:
+    """Return the decisions and the outlines of a slide that the reviewer may see."""
+    reviewer, question = background.reviewer, Question.of(background.card) if background.card else None
+    history, marks = review_history(fingerprint), stored_marks(fingerprint)
+    if reviewer.is_blind_to(history, question):
+        marks = tuple(mark for mark in marks if mark.author == reviewer.name and mark.use not in VERDICTS)
+    return SignOffs.of(reviewer.visible(history, question), question), as_shown(marks, question)
 
 
 @contextmanager
-def _subject(source: Source, result: Result, options: ExportOptions, background: Background) -> Iterator[ExportInput]:
+def subject_of(
+    source: Source, result: Result | None, options: ExportOptions, background: Background
+) -> Iterator[ExportInput]:
+    """Open all that an export may show of one input. Damaged reviews stop only an export that is made of them."""
     from slidelight.exports.opening import gathered
 
-    name = _name(source, result, options)
-    card, sign_offs = background.card, NO_SIGN_OFFS
-    if card:
-        sign_offs = stored_sign_offs(content_of(source, result), Question.of(card))
-    sign_offs = sign_offs.anonymised() if options.anonymous else sign_offs
     try:
         with gathered(source, result, background.slide) as subject:
-            yield replace(subject, name=name, card=card, model_name=background.model_name, sign_offs=sign_offs)
+            try:
+                content = result.slide_fingerprint if result else input_fingerprint(source)
+                sign_offs, marks = reviewed(content, background)
+            except ReviewsError:
+                if result is None or options.shapes == Shapes.OUTLINES:
+                    raise
+                sign_offs, marks = SignOffs(is_unreadable=True), ()
+            if options.anonymous:
+                sign_offs, marks = sign_offs.anonymised(), anonymised(marks)
+            subject = replace(subject, name=_name(source, result, options), sign_offs=sign_offs, marks=marks)
+            yield replace(subject, card=background.card, model_name=background.model_name)
     except UnexportableError as error:
         raise FileError(source.path, str(error)) from error

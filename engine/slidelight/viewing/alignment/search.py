@@ -53,7 +53,7 @@ class Match:
         return bool(apart > REACH_PX * pixel and np.abs(np.subtract(*middles)).max() < self.votes.std())
 
 
-def align_step(progress: Progress, first: Path, second: Path, slide_mpp: float | None = None) -> Alignment:
+def align_slides(first: Path, second: Path, slide_mpp: float | None = None, progress: Progress = SILENT) -> Alignment:
     """Return how the second slide lies on the first, or raise `NotAlignedError`.
 
     A slide with no scale is tried at the other's. If that is wrong, their tissue does not match.
