@@ -16,9 +16,9 @@ from slidelight_app.jobs.queue import Jobs, Queue
 from slidelight_app.review.page import ReviewPage
 from slidelight_app.review.restoring import ReviewsNotice
 from slidelight_app.review.shown import OpenModel
-from slidelight_app.ui.notice import Notice
+from slidelight_app.ui.notice import Notice, NoticeArea
 from slidelight_app.ui.recent import Recent
-from slidelight_app.ui.widgets import action, column, frame
+from slidelight_app.ui.widgets import action
 
 if TYPE_CHECKING:
     from slidelight_app.encoders.view import EncodersView
@@ -42,7 +42,7 @@ class Workspace(QMainWindow):
         self.reviews_notice = ReviewsNotice(self.review.session, self.jobs)
         self.training: TrainingView | None = None
         self.encoders: EncodersView | None = None
-        self.setCentralWidget(frame(column(self.reviews_notice, self.model_notice, self.notice, self.pages, gap=0)))
+        self.setCentralWidget(NoticeArea(self.pages, self.reviews_notice, self.model_notice, self.notice))
         self.tabs = QActionGroup(self)
         self.review_tab, self.train_tab, self.encoders_tab = (
             self.tabs.addAction(action(self, title, show, keys=key, icon_name=icon_name, tip=tip, checked=False))
