@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QAction, QActionGroup, QKeyEvent
+from PySide6.QtGui import QAction, QKeyEvent
 from PySide6.QtWidgets import QMenu
 
-from slidelight.reviews.marks import USE_NAMES, Use
 from slidelight.slides.entered_scales import ENTERED
 from slidelight_app.review import exploring
+from slidelight_app.review.drawing import Drawing
 from slidelight_app.review.page import ReviewPage
+from slidelight_app.review.regions_panel import VERDICT_KEYS
 from slidelight_app.review.sign_off import NUMBERED_CLASSES
 from slidelight_app.ui.widgets import action, key_name
-from slidelight_app.viewer import tools
 
 MAGNIFICATIONS = (2, 5, 10, 20, 40)
 ZOOM_STEP = 1.5
@@ -46,7 +46,8 @@ class Commands(QObject):
         """None stands for a separator."""
         self.menus = [QMenu(title, page) for title in ("&View", "&Heatmap", "&Draw", "&Review")]
         view, heatmap, draw, review = self.menus
-        self._add_drawing(draw)
+        self.drawing = Drawing(page, draw, self._include)
+        self.toolbar.append(None)
         self._add_view(view)
         self._add_panes(view, compare_model, compare_slide)
         self._add_heatmap(heatmap)
@@ -55,9 +56,8 @@ class Commands(QObject):
             canvas.installEventFilter(self)
         page.addAction(action(page, "Leave", self._escape, keys="Esc"))
         page.presented.connect(self._refresh)
-        page.sketch.changed.connect(self._refresh)
+        page.sidebar.outlines.refreshed.connect(self._refresh)
         page.sidebar.sign_off.decided.connect(self._refresh)
-        self._select.trigger()
         self._refresh()
 
     def set_active(self, active: bool) -> None:
@@ -88,10 +88,12 @@ class Commands(QObject):
         checked: bool | None = None,
         needs: Callable[[], object] = lambda: True,
     ) -> QAction:
+        return self._include(menu, action(self, text, run, keys=keys, icon_name=icon, tip=tip, checked=checked), needs)
+
+    def _include(self, menu: QMenu, command: QAction, needs: Callable[[], object]) -> QAction:
         """Add a command to a menu and, if it has an icon, to the toolbar. It is enabled while `needs` holds."""
-        command = action(self, text, run, keys=keys, icon_name=icon, tip=tip, checked=checked)
         menu.addAction(command)
-        if icon:
+        if not command.icon().isNull():
             self.toolbar.append(command)
         self._needs.append((command, needs))
         return command
@@ -102,35 +104,6 @@ class Commands(QObject):
     def _has_no_scale_of_its_own(self) -> bool:
         info = self._page.slide.info if self._page.slide else None
         return info is not None and (info.scale.mpp is None or info.scale.source == ENTERED)
-
-    def _add_drawing(self, menu: QMenu) -> None:
-        page, sketch, group = self._page, self._page.sketch, QActionGroup(self)
-        drawing = sketch, page.mpp, self._drawn
-        for text, key, icon, tool in (
-            ("Move and select", "V", "move", tools.Select(sketch)),
-            ("Measure a length", "M", "ruler", tools.Ruler(*drawing)),
-            ("Rectangle", "B", "rectangle", tools.Rectangle(*drawing)),
-            ("Polygon", "P", "polygon", tools.Polygon(*drawing)),
-            ("Freehand outline", "F", "freehand", tools.Freehand(*drawing)),
-            ("Find similar tissue", "S", "similar", tools.Pick(partial(exploring.find_similar, page))),
-        ):
-            use = partial(page.panes.navigation.use, tool)
-            group.addAction(self._add(menu, text, use, key, icon=icon, checked=False))
-        self._select = group.actions()[0]
-        self.toolbar.append(None)
-        menu.addSeparator()
-        self._add(menu, "Undo", page.undo, "Ctrl+Z")
-        self._add(menu, "Redo", sketch.redo, ["Ctrl+Shift+Z", "Ctrl+Y"])
-        menu.addSeparator()
-        self._add(menu, "Select the next outline", self._next_outline, "Shift+V", needs=lambda: sketch.marks)
-        self._add(menu, "Name the outline", self._name_outline, "F2", needs=lambda: sketch.selection)
-        for role, key in ((Use.ONLY, "I"), (Use.EXCLUDE, "X"), (Use.INCLUDE, "Shift+I"), (Use.NOTE, "Shift+X")):
-            set_use = partial(page.sidebar.outlines.set_use, role)
-            self._add(menu, USE_NAMES[role], set_use, key, needs=lambda: sketch.selection and sketch.selection.has_area)
-        self._add(
-            menu, "Delete the outline", sketch.delete_selection, ["Del", "Backspace"], needs=lambda: sketch.selection
-        )
-        self._add(menu, "Delete all outlines", sketch.clear, needs=lambda: sketch.marks)
 
     def _add_view(self, menu: QMenu) -> None:
         page, add = self._page, partial(self._add, menu, needs=self._has_slide)
@@ -195,6 +168,10 @@ class Commands(QObject):
         self._add(
             menu, "Previous suspicious region", partial(gallery.step, -1), "Shift+N", needs=lambda: gallery.regions
         )
+        regions = page.sidebar.regions
+        for use, (verb, key) in VERDICT_KEYS.items():
+            decide = partial(regions.decide, use)
+            self._add(menu, f"{verb} this region", decide, key, needs=lambda: regions.can_decide).setAutoRepeat(False)
         self._seen = self._add(menu, "Dim what I have not seen", self._show_parts, "G", checked=False)
 
     def _add_review(self, menu: QMenu) -> None:
@@ -243,25 +220,11 @@ class Commands(QObject):
         page.shows_heatmap, page.shows_seen = self._heatmap.isChecked(), self._seen.isChecked()
         page.present()
 
-    def _drawn(self) -> None:
-        self._select.trigger()
-        self._page.sidebar.tabs.setCurrentWidget(self._page.sidebar.outlines)
-
-    def _next_outline(self) -> None:
-        sketch, sidebar = self._page.sketch, self._page.sidebar
-        sidebar.tabs.setCurrentWidget(sidebar.outlines)
-        sidebar.outlines.visit(0 if sketch.selected is None else (sketch.selected + 1) % len(sketch.marks))
-
-    def _name_outline(self) -> None:
-        sidebar = self._page.sidebar
-        sidebar.tabs.setCurrentWidget(sidebar.outlines)
-        sidebar.outlines.name.setFocus(Qt.FocusReason.ShortcutFocusReason)
-
     def _escape(self) -> None:
         page = self._page
         page.setFocus()
-        self._select.trigger()
-        page.sketch.select(None)
+        self.drawing.put_down()
+        page.sidebar.outlines.sketch.select(None)
         if page.slide is not None:
             exploring.show_likeness(page.slide, None)
 

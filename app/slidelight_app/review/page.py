@@ -79,6 +79,8 @@ class ReviewPage(QSplitter):
         self.session.reviewer_changed.connect(lambda: self.jobs.announced.emit(RESEARCH_USE))
         self.sketch.changed.connect(self.panes.main.update)
         self.sketch.edited.connect(lambda: self._note_decision(is_last=False))
+        sidebar.regions.announced.connect(self.jobs.announced)
+        sidebar.regions.verdicts_changed.connect(lambda: sidebar.sign_off.present(self.slide, sidebar.gallery.findings))
         self.tracker.changed.connect(lambda: self.present() if self.shows_seen else None)
         sidebar.display.overlay_changed.connect(self.present)
         sidebar.display.look_changed.connect(self._apply_look)
@@ -165,7 +167,7 @@ class ReviewPage(QSplitter):
             self._has_just_decided = False
             self.sidebar.sign_off.undo(latest=True)
         else:
-            self.sketch.undo()
+            self.sidebar.outlines.sketch.undo()
 
     def compare(self, other: Source | OpenModel | None, *, split: bool = True) -> None:
         """Fill the second pane with another slide, with another model or, given None, with the bare slide."""

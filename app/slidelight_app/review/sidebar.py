@@ -10,6 +10,7 @@ from slidelight_app.review.history import History
 from slidelight_app.review.outlines_panel import OutlinesPanel
 from slidelight_app.review.overlay_panel import OverlayPanel
 from slidelight_app.review.prediction_panel import PredictionPanel
+from slidelight_app.review.regions_panel import RegionsPanel
 from slidelight_app.review.reviewed_slide import ReviewedSlide
 from slidelight_app.review.session import ReviewSession
 from slidelight_app.review.sign_off import SignOff
@@ -28,11 +29,12 @@ class ReviewSidebar(QFrame):
         super().__init__()
         self.prediction, self.sign_off = PredictionPanel(), SignOff(session, tracker)
         self.gallery, self.display = RegionGallery(canvas, tracker, pictures), OverlayPanel()
+        self.regions = RegionsPanel(self.gallery, sketch)
         self.outlines = OutlinesPanel(sketch, canvas, session)
         self.history = History(session)
         self.tabs = QTabWidget(usesScrollButtons=False)
         self.tabs.setAccessibleName("Details")
-        self.tabs.addTab(self.gallery, "Regions")
+        self.tabs.addTab(self.regions, "Regions")
         self.tabs.addTab(scrolling(frame(column(self.display), "panel")), "Display")
         self.tabs.addTab(self.outlines, "Outlines")
         self.tabs.addTab(self.history, "History")
@@ -51,8 +53,9 @@ class ReviewSidebar(QFrame):
         self.prediction.present(slide)
         is_provisional = bool(slide and slide.provisional)
         self.gallery.present(slide.source if slide else None, regions, _why_no_regions(slide), is_provisional)
-        self.sign_off.present(slide, regions)
-        self.outlines.refresh()
+        self.regions.present(slide)
+        self.sign_off.present(slide, self.gallery.findings)
+        self.outlines.present(slide)
         self.history.present(slide)
 
 
