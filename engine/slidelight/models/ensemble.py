@@ -9,7 +9,7 @@ from slidelight.bags.bag import Bag
 from slidelight.bags.out_of_distribution import distance
 from slidelight.core.blas import one_blas_thread
 from slidelight.core.geometry import Coords, Floats, Reals
-from slidelight.mil import small_lesions
+from slidelight.mil import marked_tiles, small_lesions
 from slidelight.mil.methods import METHODS
 from slidelight.mil.neighbours import Neighbours
 from slidelight.mil.network import Layers
@@ -46,7 +46,8 @@ def score_bag(
     surroundings: Bag | None = None,
 ) -> BagScores:
     def neighbours_of(coords: Coords | None) -> Neighbours | None:
-        return Neighbours(coords / side_px) if card.small_lesions and coords is not None and side_px else None
+        is_needed = card.small_lesions or card.from_marks
+        return Neighbours(coords / side_px) if is_needed and coords is not None and side_px else None
 
     def by_class(logits: Floats) -> Floats:
         missing = np.zeros((len(logits), len(card.task.columns) - logits.shape[1]), logits.dtype)
@@ -59,6 +60,8 @@ def score_bag(
     for layers in map(Layers, networks):
         if card.small_lesions:
             scores = small_lesions.score(layers, features, neighbours, whole)
+        elif card.from_marks:
+            scores = marked_tiles.score(layers, features, neighbours)
         else:
             scores = METHODS[card.method].score(layers, features, outside)
         slide = by_class(scores.bag_logits if card.imported else scores.slide_logits)

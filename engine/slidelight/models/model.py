@@ -12,6 +12,7 @@ from slidelight.bags.recipe import Recipe
 from slidelight.cohorts.grouping import SplitBy
 from slidelight.core.aliases import aliases_of
 from slidelight.core.geometry import Floats
+from slidelight.mil.marked_tiles import MARKS, TILE_CLASSIFIER
 from slidelight.mil.methods import METHODS
 from slidelight.models.settings import Settings
 from slidelight.tasks.kinds import AnyBreakdown, AnyTask
@@ -119,7 +120,7 @@ class ModelCard(BaseModel, frozen=True):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if self.method not in METHODS:
+        if self.method not in METHODS and not self.from_marks:
             raise ValueError(f'this version of Slidelight has no method "{self.method}"')
         if any(not (self.recipe and own.recipe) or own.members or own.classes != self.classes for own in self.members):
             raise ValueError("its members do not fit it")
@@ -136,8 +137,14 @@ class ModelCard(BaseModel, frozen=True):
         return self.task.negative
 
     @property
+    def from_marks(self) -> bool:
+        """Whether it was taught by marked tissue alone, so that its network is that of `mil.marked_tiles`."""
+        return self.method == MARKS
+
+    @property
     def network_kind(self) -> NetworkKind:
-        return NetworkKind(METHODS[self.method], bool(self.settings and self.settings.published), self.imported)
+        method = TILE_CLASSIFIER if self.from_marks else METHODS[self.method]
+        return NetworkKind(method, bool(self.settings and self.settings.published), self.imported)
 
     @property
     def verdict(self) -> Verdict:
@@ -175,7 +182,8 @@ class ModelCard(BaseModel, frozen=True):
     @property
     def cautions(self) -> tuple[str, ...]:
         """What has to be said beside each of the model's results."""
-        return (f"This model’s verdict: {self.verdict}",) if self.verdict.is_unfavourable else ()
+        is_doubtful = self.verdict.is_unfavourable or (self.from_marks and self.validation is None)
+        return (f"This model’s verdict: {self.verdict}",) if is_doubtful else ()
 
     @property
     def recipes(self) -> tuple[Recipe, ...]:
