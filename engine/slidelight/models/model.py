@@ -14,6 +14,7 @@ from slidelight.core.aliases import aliases_of
 from slidelight.core.geometry import Floats
 from slidelight.mil.marked_tiles import MARKS, TILE_CLASSIFIER
 from slidelight.mil.methods import METHODS
+from slidelight.models.lineage import Lineage
 from slidelight.models.settings import Settings
 from slidelight.tasks.kinds import AnyBreakdown, AnyTask
 from slidelight.tasks.metrics import Metrics
@@ -117,6 +118,8 @@ class ModelCard(BaseModel, frozen=True):
     """What the cohort's check warned of, in words that name nobody."""
     synthetic: bool = False
     """Trained on the demo's drawings, so it says nothing about real tissue."""
+    lineage: Lineage | None = None
+    """None unless it is an update of another model."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -21,6 +21,7 @@ from slidelight.models.settings import Settings
 from slidelight.models.two_scales import require_slide, scales_for
 from slidelight.running.batch import each_source
 from slidelight.training.averaging import averaged
+from slidelight.training.cohort_record import placed_by, record_cohort
 from slidelight.training.leakage import require_unlearnt
 from slidelight.training.plan import FoldPlan, make_plan
 from slidelight.training.records import Fitted, Training
@@ -52,7 +53,7 @@ class EmbeddedCohort:
         return replace(self, cohort=replace(self.cohort, samples=samples), bags=bags)
 
     def training(self, fitted: Fitted, path: Path) -> Training:
-        """Give a model the check's caveats, so that they go wherever it does."""
+        """Give a model the check's caveats, so that they go wherever it does, and record its slides for an update."""
         check, card = self.check, fitted.model.card
         said = {problem.caveat for problem in check.problems}
         problems = (
@@ -61,6 +62,8 @@ class EmbeddedCohort:
         )
         caveats = dict.fromkeys((*card.caveats, *(problem.caveat for problem in problems if problem.caveat)))
         model = fitted.model.changed(caveats=tuple(caveats))
+        if fitted.scores:
+            record_cohort(model, placed_by(self.cohort.samples, fitted.scores))
         return Training(model, path, (*check.failures, *self.failures), fitted.held_out, problems, self.cohort)
 
     def plan(self, settings: Settings, seed: int) -> FoldPlan:
