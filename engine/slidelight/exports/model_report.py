@@ -10,7 +10,6 @@ from slidelight.exports.captions import notice
 from slidelight.exports.metric_plots import draw_calibration, draw_confusion, draw_roc
 from slidelight.exports.page import FAINT, typesetting
 from slidelight.exports.report import LEFT, NAME_COLUMN, WIDTH, Report
-from slidelight.mil.methods import METHODS
 from slidelight.models.description import reason_for, views_of
 from slidelight.models.model import ModelCard
 from slidelight.models.settings import Settings
@@ -49,7 +48,7 @@ def describe_model(report: Report, card: ModelCard, identity: str, name: str = "
         "Verdict": str(card.verdict),
         "Warnings": " ".join(card.warnings),
         "Identity": identity,
-        "Method": METHODS[card.method].title + (networks if card.settings else ", imported from a checkpoint"),
+        "Method": card.network_kind.method.title + (", imported from a checkpoint" if card.imported else networks),
         "Classes": ", ".join(name + " (negative)" * (name == card.negative) for name in card.classes),
         "Looks at": " ".join(f"{view}." for view in views_of(card)),
         "Why": reason_for(card),
@@ -64,7 +63,7 @@ def _operating_point(card: ModelCard) -> str:
         return "The majority of the networks, each with its own threshold"
     thresholds = card.task.thresholds_in_use
     wanted = f"Set for a sensitivity of {card.task.operating_point.wanted:.0%}. " if card.task.operating_point else ""
-    sums_to_one = card.task.calibration is not None or METHODS[card.method].exclusive
+    sums_to_one = card.task.calibration is not None or card.network_kind.method.exclusive
     if len(card.classes) == 2 and sums_to_one:
         return (
             f"{wanted}The call is {card.classes[1]} at a probability of {thresholds[1] / sum(thresholds):.0%} or more."
