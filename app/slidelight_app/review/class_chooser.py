@@ -58,9 +58,8 @@ class ClassChooser(QObject):
         """A model that is opened brings its question. One with no classes leaves the reviewer's own."""
         question = question if question and question.classes else None
         if question != self.model_question:
-            self._prefers_own &= self.model_question is None and question is None
             self.model_question = question
-            self._announce()
+            self.set_free(False)
 
     def set_free(self, is_free: bool) -> None:
         self._prefers_own = is_free

@@ -15,7 +15,7 @@ from slidelight_app.ui.dialogs import ask_text
 from slidelight_app.ui.fields import Choice
 from slidelight_app.ui.swatch import swatch
 from slidelight_app.ui.theme import colour
-from slidelight_app.ui.widgets import GAP, action, column, frame, label, plain_tip, row, show_text, tool_button
+from slidelight_app.ui.widgets import MARGIN, action, column, frame, label, plain_tip, row, show_text, tool_button
 from slidelight_app.viewer.canvas import Canvas
 from slidelight_app.viewer.outline_editor import Marks, Sketch
 
@@ -68,7 +68,7 @@ class OutlinesPanel(QWidget):
         delete = action(self, "Delete the outline", lambda: self.sketch.delete_selection(), icon_name="delete")
         naming = row(self.name, self.colour, tool_button(delete), gap=4, grow=0)
         self._editor = frame(column(naming, self.use, self.origin, gap=4))
-        self.setLayout(column(self._hint, self.rows, self._editor, margin=GAP, gap=4))
+        self.setLayout(column(self._hint, self.rows, self._editor, margin=MARGIN, gap=4))
         sketch.changed.connect(self.refresh)
         self.refresh()
 

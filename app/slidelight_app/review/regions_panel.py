@@ -12,7 +12,7 @@ from slidelight.reviews.marks import Mark, Use
 from slidelight.reviews.question import Question
 from slidelight_app.review.gallery import RegionGallery
 from slidelight_app.review.reviewed_slide import ReviewedSlide
-from slidelight_app.ui.widgets import GAP, button, column, frame, row
+from slidelight_app.ui.widgets import GAP, MARGIN, button, column, frame, row
 from slidelight_app.viewer.outline_editor import Sketch
 
 VERDICT_KEYS = {Use.ACCEPTED: ("Accept", "Y"), Use.REJECTED: ("Reject", "Q")}
@@ -37,7 +37,8 @@ class RegionsPanel(QWidget):
             use: button(f"{verb} ({key})", partial(self.decide, use), tip=TIPS[use])
             for use, (verb, key) in VERDICT_KEYS.items()
         }
-        self._bar = frame(row(*self.buttons.values(), margin=GAP // 2 + 2, gap=GAP))
+        self._bar = frame(row(*self.buttons.values()))
+        self._bar.setContentsMargins(MARGIN, GAP // 2, MARGIN, GAP)
         self.setLayout(column(gallery, self._bar, gap=0, grow=0))
         gallery.visited.connect(self._refresh)
         sketch.changed.connect(self._refresh)

@@ -20,7 +20,9 @@ from slidelight_app.viewer.painting import slide_transform
 
 NOTE_COLOUR = QColor(*DEFAULT_COLOUR)
 HALO = QColor(15, 20, 30, 170)
-FILL_ALPHA = 70
+FILL_ALPHA = 80
+UNFILLED_SHARE = 0.3
+"""Of the view: a mark that covers more has only its border."""
 HEAD_PX = 16
 MAX_BOLD_POINTS = 600
 """Past this many corners in view, lines are drawn thin: Qt strokes those a hundred times faster."""
@@ -50,13 +52,16 @@ def stroke(painter: QPainter, camera: Camera, lines: Lines, tone: QColor, *, bol
             painter.drawEllipse(line.first(), 3, 3) if line.size() == 1 else painter.drawPolyline(line)
 
 
-def fill(painter: QPainter, camera: Camera, lines: Lines, brush: QBrush) -> None:
-    """Fill level-0 rings, and leave their holes."""
+def fill(painter: QPainter, camera: Camera, lines: Lines, area: float, brush: QBrush) -> None:
+    """Fill level-0 rings, and leave their holes. It fades as their `area` fills the view, to leave the stain alone."""
+    if (opacity := 1 - area * camera.zoom**2 / (UNFILLED_SHARE * camera.width * camera.height)) <= 0:
+        return
     path, transform = QPainterPath(), slide_transform(camera)
     for line in lines:
         path.addPolygon(transform.map(line))
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, on=False)  # Its border hides the steps.
+    painter.setOpacity(opacity)
     painter.fillPath(path, brush)
     painter.restore()
 
@@ -74,8 +79,11 @@ def paint_arrowhead(painter: QPainter, camera: Camera, line: shapely.Geometry, t
 class SketchPainter:
     """Paints a sketch, from lines simplified to the zoom, so that a file of fine outlines pans smoothly."""
 
-    def __init__(self, sketch: Sketch, mpp: Callable[[], float | None]) -> None:
-        self._sketch, self._mpp = sketch, mpp
+    def __init__(
+        self, sketch: Sketch, mpp: Callable[[], float | None], is_bare: Callable[[], bool] = lambda: False
+    ) -> None:
+        """While the slide `is_bare`, marks have only their borders."""
+        self._sketch, self._mpp, self._is_bare = sketch, mpp, is_bare
         self._lines: LRUCache[tuple[int, int], tuple[shapely.Geometry, Lines]] = LRUCache(10 * MAX_DRAWN)
         self._joined_for: tuple[Marks, Question] | None = None
         self._joined: list[tuple[QColor, shapely.STRtree]] = []
@@ -88,8 +96,8 @@ class SketchPainter:
         bold = sum(line.size() for _, lines in shown for line in lines) <= MAX_BOLD_POINTS
         for index, lines in shown:
             mark = sketch.marks[index]
-            if mark.use == Use.REJECTED:
-                fill(painter, camera, lines, QBrush(HALO, Qt.BrushStyle.BDiagPattern))
+            if mark.use == Use.REJECTED and not self._is_bare():
+                fill(painter, camera, lines, mark.outline.shape.area, QBrush(HALO, Qt.BrushStyle.BDiagPattern))
             stroke(painter, camera, lines, QColor(*mark.colour), bold=bold or index == sketch.selected)
             if mark.use == Use.ARROW:
                 paint_arrowhead(painter, camera, mark.outline.shape, QColor(*mark.colour))
@@ -107,9 +115,9 @@ class SketchPainter:
         shown = [(tone, part.area, self._simplified(part, octave)) for tone, part in parts[:MAX_DRAWN]]
         bold = sum(line.size() for *_, lines in shown for line in lines) <= MAX_BOLD_POINTS
         for tone, area, lines in shown:
-            if (alpha := round(FILL_ALPHA * (1 - area / view.area))) > 0:  # From close by, the stain is left alone.
-                fill(painter, camera, lines, QBrush(QColor(tone.red(), tone.green(), tone.blue(), alpha)))
-            stroke(painter, camera, lines, tone, bold=bold)
+            if not self._is_bare():
+                fill(painter, camera, lines, area, QBrush(QColor(tone.red(), tone.green(), tone.blue(), FILL_ALPHA)))
+            stroke(painter, camera, lines, tone.lighter(135), bold=bold)
 
     def _classes(self) -> list[tuple[QColor, shapely.STRtree]]:
         marks, question = self._sketch.marks, self._sketch.question
