@@ -28,6 +28,7 @@ class ClassChooser(QObject):
         self._label: str | None = None
         tip = "Brush: mark tissue as a class"
         self.brush = action(self, "Brush", lambda: None, keys="Shift+B", icon_name="brush", tip=tip, checked=False)
+        sketch.changed.connect(self._follow_marks)
         self._announce()
 
     @property
@@ -37,7 +38,10 @@ class ClassChooser(QObject):
 
     @property
     def question(self) -> Question:
-        return self._own if self._prefers_own or self.model_question is None else self.model_question
+        """With no model, and no classes named yet, it is the last question that the slide's marks answer."""
+        if self._prefers_own:
+            return self._own
+        return self.model_question or (self._own if self._own.classes else next(iter(self.questions), self._own))
 
     @property
     def label(self) -> str | None:
@@ -82,7 +86,8 @@ class ClassChooser(QObject):
 
     def add_classes(self, text: str) -> None:
         """Add to the reviewer's own classes, from names with commas between, and choose the first of them."""
-        names, own = [name for part in text.split(",") if (name := " ".join(part.split()))], self._own
+        names = [name for part in text.split(",") if (name := " ".join(part.split()))]
+        own = self.question if self.is_free else self._own
         for name in names:
             if own.spelling_of(name) not in own.classes:
                 own = Question((*own.classes, name), target=own.target)
@@ -92,7 +97,7 @@ class ClassChooser(QObject):
 
     def remove_class(self) -> None:
         """Drop the chosen class. The reviewer's marks of the other classes on this slide stay with the question."""
-        sketch, before, gone = self._sketch, self._own, self.label
+        sketch, before, gone = self._sketch, self.question, self.label
         after = Question(tuple(name for name in before.classes if name != gone), target=before.target)
         kept = [
             replace(mark, question=after)
@@ -102,6 +107,10 @@ class ClassChooser(QObject):
         ]
         self.ask(after)
         sketch.change(kept)
+
+    def _follow_marks(self) -> None:
+        if self.question != self._sketch.question:
+            self._announce()
 
     def _announce(self) -> None:
         self._sketch.ask(self.question)

@@ -121,6 +121,8 @@ class Drawing(QObject):
         self.brush_panel.refresh()
         if command is self._classes.brush and self._classes.label is None:
             self.brush_panel.new_class.setFocus(Qt.FocusReason.OtherFocusReason)
+        elif command is self._classes.brush:
+            self._classes.ask(self._classes.question)  # Classes that came with this slide now stay for the next.
 
     def _follow_classes(self) -> None:
         for pane in self._panes:

@@ -10,7 +10,8 @@ from slidelight.reviews.marked_tissue import marked_areas
 from slidelight.reviews.marks import Mark, Use
 from slidelight.reviews.question import Question
 from slidelight.reviews.store import save_marks, stored_marks
-from support.reviews import GRADE
+from slidelight.slides.fingerprint import fingerprint
+from support.reviews import GRADE, TUMOR
 from support.window import LEFT, click, drag, drop, on_screen, pixels, press, settle, shown, type_text, wait
 
 
@@ -116,3 +117,18 @@ def test_painting_and_pointing_with_no_model(qtbot, window, batch):
     arrow = stored_marks(slide.fingerprint)[-1]
     assert (arrow.use, arrow.outline.name, arrow.colour) == (Use.ARROW, "mitosis", (240, 30, 30))
     assert outlines.rows.currentIndex().data() == "mitosis"
+
+
+def test_with_no_model_a_slide_shows_the_last_question_that_was_marked_on_it(qtbot, window, batch):
+    path, sketch = batch / "S-100_A.tiff", window.review.sketch
+    marks = [
+        Mark(Outline(shapely.box(0, 0, 99, 99)), Use.CLASS, question=one, label="normal") for one in (TUMOR, GRADE)
+    ]
+    save_marks(fingerprint(path), marks, author="Ben")
+    drop(window, path)
+    shown(qtbot, window, "S-100_A")
+    classes = window.review.sidebar.outlines.classes
+    assert (sketch.shown, classes.questions) == ((marks[1],), [GRADE, TUMOR])
+    classes.ask(TUMOR)
+    sketch.erase(shapely.box(0, 0, 200, 200))
+    assert (sketch.shown, sketch.mark_at(50, 50, 1)) == ((marks[0],), 0), "Another reviewer's mark is not erased."
