@@ -31,7 +31,8 @@ def test_version_2_keeps_every_value_and_its_order_and_is_itself_kept(tmp_path):
     for path in (database_path(), latest_backup()):
         shutil.copy(old, path)
     assert [review.id for review in review_history(SLIDE)] == [row["id"] for row in rows(old, "reviews")]
-    assert all(mark.time and mark.question is None for mark in stored_marks(SLIDE))
+    times = [row["time"] for row in rows(old, "marks") if not row["is_deleted"]]
+    assert [mark.time and mark.time.isoformat() for mark in stored_marks(SLIDE)] == times
     for table in ("reviews", "marks", "seen"):
         for before, after in zip(rows(old, table), rows(database_path(), table), strict=True):
             assert before.items() <= after.items()
