@@ -25,7 +25,7 @@ class History(QPlainTextEdit):
 
 def _text(entry: Review, *, is_asked: bool) -> str:
     if entry.decision == Decision.UNDONE:
-        title = f"Undone: {entry.label}" if entry.label else "Undone"
+        title = "Consensus taken back" if entry.settles else f"Undone: {entry.label}" if entry.label else "Undone"
     else:
         title = "Comment changed" if entry.amends else entry.summary + " (blinded)" * entry.blinded
     said = f"said {entry.prediction}" if entry.prediction else "made no call"

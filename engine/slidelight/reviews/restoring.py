@@ -20,6 +20,7 @@ from slidelight.reviews.backups import (
     require_sound,
 )
 from slidelight.reviews.database import create_database, database_path, reading_reviews
+from slidelight.reviews.exchange.file import is_reviews_file
 from slidelight.reviews.schema import FORMAT_VERSION, version_of
 
 
@@ -32,6 +33,8 @@ class Backup:
     @classmethod
     def at(cls, path: Path) -> "Backup":
         """Check a file from end to end, and refuse one that cannot be restored."""
+        if path.is_file() and is_reviews_file(path):
+            raise FileError(path, "it is an exported reviews file. Merge it with: slidelight reviews import FILE")
         try:
             with reading(path), connected(path) as copy:
                 require_sound(copy)

@@ -59,12 +59,16 @@ class SignOffs:
         """The consensus, unless a decision that it did not settle contradicts it."""
         return self.reviews[-1] if self.reviews and self.reviews[-1].is_consensus and not self.is_disputed else None
 
+    @property
+    def question(self) -> Question | None:
+        """The most exact of the questions that the decisions name."""
+        asked = [review.model_question for review in self.reviews if review.model_question]
+        return max(asked, key=lambda one: (one.is_complete, one.target), default=None)
+
     def settled_as(self, label: str | None, reviewer: str, comment: str) -> Review:
         """Return the entry that settles these decisions. `reviewer` is whoever writes the consensus down."""
         ids = " ".join(sorted({review.id for review in self.reviews} | _settled(self.reviews)))
-        asked = [review.model_question for review in self.reviews if review.model_question]
-        question = max(asked, key=lambda one: (one.is_complete, one.target), default=None)
-        slide, now = self.reviews[0].slide_fingerprint, datetime.now(UTC)
+        slide, now, question = self.reviews[0].slide_fingerprint, datetime.now(UTC), self.question
         return Review(slide, Decision.CONSENSUS, label, reviewer, comment, now, model_question=question, settles=ids)
 
     @property

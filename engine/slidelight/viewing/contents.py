@@ -26,6 +26,7 @@ class FileKind(Enum):
     """Another tool's checkpoint, or its embedder."""
     LABELS = auto()
     OUTLINES = auto()
+    REVIEWS = auto()
     INPUT = auto()
     """A slide or a feature file, or something that will fail by name when it is opened as one."""
 
@@ -51,10 +52,13 @@ def file_kinds_step(_: Progress, files: Sequence[Path]) -> dict[Path, FileKind]:
     from slidelight.cohorts.sheets import TABLE_SUFFIXES
     from slidelight.models.checkpoints import is_checkpoint
     from slidelight.models.file import MODEL_SUFFIX
+    from slidelight.reviews.exchange.file import REVIEWS_SUFFIX, is_reviews_file
 
     def kind(file: Path) -> FileKind:
         if has_suffix(file, (MODEL_SUFFIX,)):
             return FileKind.MODEL
+        if has_suffix(file, (REVIEWS_SUFFIX,)) or (file.is_file() and is_reviews_file(file)):
+            return FileKind.REVIEWS
         if is_checkpoint(file) or has_suffix(file, WEIGHT_SUFFIXES):
             return FileKind.WEIGHTS
         if has_suffix(file, TABLE_SUFFIXES) and not is_feature_table(file):

@@ -1,0 +1,1 @@
+"""Handing reviews over, merging them, consensus, and the page of agreement."""
