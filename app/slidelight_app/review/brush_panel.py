@@ -15,7 +15,7 @@ from slidelight_app.viewer.canvas import Canvas
 
 WIDTHS_PX = (6, 9, 13, 19, 28, 40, 58, 84, 120, 175)
 ROWS_SHOWN = 6
-CARD_CHARACTERS = 30
+CARD_CHARACTERS = 33
 
 
 class BrushPanel(QFrame):
@@ -82,7 +82,7 @@ class BrushPanel(QFrame):
 
     def _list(self, question: Question, questions: list[Question]) -> None:
         titles = {one: "The model’s classes" if one == self._classes.model_question else str(one) for one in questions}
-        self.questions.offer({**titles, None: "New classes of my own"})
+        self.questions.offer({**titles, None: "Name new classes"})
         self.rows.clear()
         for name in question.classes:
             self.rows.addItem(QListWidgetItem(swatch(class_colour(question, name)), name))

@@ -40,12 +40,13 @@ class Drawing(QObject):
         self._panes = [DrawingPane(page.panes.navigation, page.sketch)]
         self._tools: dict[QAction, Callable[[DrawingPane], tools.Tool]] = {}
         self._group = QActionGroup(self)
+        self._in_use: QAction | None = None
         self.eraser = action(self, "Eraser", lambda: None, keys="Shift+E", checked=False)
         self.brush_panel = BrushPanel(page.panes.main, self._classes, self.eraser)
         self._add_tools()
         self._add_commands()
         self._classes.changed.connect(self._follow_classes)
-        self.brush_panel.rows.clicked.connect(self._classes.brush.trigger)
+        self.brush_panel.rows.clicked.connect(lambda: self._classes.brush.trigger())
         page.sketch.changed.connect(self.brush_panel.refresh)
         self.put_down()
 
@@ -115,6 +116,10 @@ class Drawing(QObject):
         return self._outlines.sketch
 
     def _use(self, command: QAction) -> None:
+        if command is self._in_use is self.eraser:  # Pressed again, it gives the brush back.
+            self._classes.brush.trigger()
+            return
+        self._in_use = command
         for pane in self._panes:
             pane.navigation.use(self._tools[command](pane))
         self.brush_panel.setVisible(command in (self._classes.brush, self.eraser))

@@ -91,8 +91,9 @@ class SketchPainter:
     def __call__(self, painter: QPainter, camera: Camera) -> None:
         sketch, octave = self._sketch, math.floor(math.log(1 / camera.zoom, 4))
         self._paint_classes(painter, camera, octave)
-        in_view = [i for i in sketch.in_view(camera.extent) if i == sketch.selected or not _is_class(sketch.marks[i])]
-        shown = [(index, self._simplified(sketch.marks[index].outline.shape, octave)) for index in in_view[:MAX_DRAWN]]
+        in_view = sketch.in_view(camera.extent)
+        drawn = [i for i in in_view[:MAX_DRAWN] if i == sketch.selected or not _is_class(sketch.marks[i])]
+        shown = [(index, self._simplified(sketch.marks[index].outline.shape, octave)) for index in drawn]
         bold = sum(line.size() for _, lines in shown for line in lines) <= MAX_BOLD_POINTS
         for index, lines in shown:
             mark = sketch.marks[index]

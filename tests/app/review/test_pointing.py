@@ -106,6 +106,8 @@ def test_painting_and_pointing_with_no_model(qtbot, window, batch):
     assert (label_at(620, 400), label_at(800, 400)) == (["<b>fat"], [])
     press("Ctrl+Z")
     assert label_at(800, 400) == ["stroma"]
+    press("Shift+E")
+    assert classes.brush.isChecked()
 
     press("Shift+M")
     drag(canvas, (600, 700), (900, 700))
