@@ -34,7 +34,7 @@ class ExportDialog(Dialog):
         self._exporter, self._shown, self._listed = exporter, shown, listed
         self.form = ExportForm(shown, len(listed), worklist=worklist, has_model=exporter.model is not None)
         self.form.setFixedWidth(FORM_WIDTH)
-        self.preview, self.note = Preview(exporter), label(role="muted", wrap=True)
+        self.preview, self.note = Preview(exporter.jobs), label(role="muted", wrap=True)
         self.note.setFixedWidth(FORM_WIDTH)
         self.copy_button = button("Copy", self._copy, tip="Copy the picture to the clipboard")
         self.save_button = button("Save…", self._save, primary=True)
@@ -62,7 +62,8 @@ class ExportDialog(Dialog):
             self.note.setText(f"This cannot be saved: {error}")
             self._allow(False)
         if format and self._shown:
-            self.preview.show_picture(self._shown, preview_options(format, self.form.options()))
+            options = preview_options(format, self.form.options())
+            self.preview.show_picture(options, self._exporter.drawing(self._shown, options))
         else:
             self.preview.show_text("Open a slide for a preview." if format else "A table has no preview.")
 

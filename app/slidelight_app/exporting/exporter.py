@@ -21,8 +21,8 @@ from slidelight.reviews.sign_offs import Reviewer
 from slidelight.running.batch import Outcome
 from slidelight.workflows.export import Background, export, export_each, export_model, needs_result, picture_step
 from slidelight.workflows.review import require_unchanged, reviewed_result_step
-from slidelight_app.jobs.job import Job, Work, as_work, in_worker
-from slidelight_app.jobs.queue import Jobs, Queue
+from slidelight_app.jobs.job import Work, as_work, in_worker
+from slidelight_app.jobs.queue import Jobs
 from slidelight_app.review.shown import ListedSlide, OpenModel, ShownSlide
 from slidelight_app.ui.images import image_of
 
@@ -35,7 +35,7 @@ class Exporter:
     def __init__(
         self, jobs: Jobs, model: OpenModel | None, reviewer: Reviewer, listed: Sequence[ListedSlide] = ()
     ) -> None:
-        self._jobs, self.model = jobs, model
+        self.jobs, self.model = jobs, model
         self._guard = Guard.of(*(slide.source.path for slide in listed), overwrite=True)
         """For one file, whose dialog has asked before replacing. No slide of the worklist is ever replaced."""
         self._background = Background(model and model.model.card, model.name if model else "", reviewer=reviewer)
@@ -44,13 +44,12 @@ class Exporter:
         """Name the slide behind a feature file."""
         self._background = replace(self._background, slide=slide)
 
-    def picture(self, shown: ShownSlide, options: ExportOptions) -> Job:
-        """Return a quiet job that succeeds with the pixels."""
-        return self._jobs.submit("", _drawing(shown, options, self._background), Queue.BROWSING, report_failure=False)
+    def drawing(self, shown: ShownSlide, options: ExportOptions) -> Work:
+        return in_worker(picture_step, shown.source, shown.result, options, self._background)
 
     def copy(self, shown: ShownSlide, options: ExportOptions) -> None:
-        work = _drawing(shown, options, self._background)
-        job = self._jobs.submit("Copying", work, news="Copied the picture to the clipboard")
+        work = self.drawing(shown, options)
+        job = self.jobs.submit("Copying", work, news="Copied the picture to the clipboard")
         job.succeeded.connect(lambda pixels: QGuiApplication.clipboard().setImage(image_of(pixels)))
 
     def save(self, shown: ShownSlide, out: Path, options: ExportOptions) -> None:
@@ -90,18 +89,14 @@ class Exporter:
         sources = [slide.source for slide in self.exportable(listed, format, options)]
         analyse = partial(reviewed_result_step, model=self.model.model) if self.model else None
         work = as_work(export_each, analyse, sources, folder, format, options, replace(self._background, slide=None))
-        self._jobs.submit("Exporting", work).succeeded.connect(partial(_report_batch, self._jobs, folder))
+        self.jobs.submit("Exporting", work).succeeded.connect(partial(_report_batch, self.jobs, folder))
 
     def save_model_report(self, out: Path) -> None:
         assert self.model is not None
         self._save(out, as_work(export_model, self.model.model, self.model.name, out, guard=self._guard))
 
     def _save(self, out: Path, work: Work) -> None:
-        self._jobs.submit(f"Exporting {out.name}", work, news=f"Saved {out}")
-
-
-def _drawing(shown: ShownSlide, options: ExportOptions, background: Background) -> Work:
-    return in_worker(picture_step, shown.source, shown.result, options, background)
+        self.jobs.submit(f"Exporting {out.name}", work, news=f"Saved {out}")
 
 
 def _report_batch(jobs: Jobs, folder: Path, outcomes: list[Outcome[Path]]) -> None:

@@ -12,6 +12,7 @@ from slidelight.exports.options import DEFAULT_SIZE_PX, MAX_SIZE_PX, ExportOptio
 from slidelight.results.overlay import Overlay
 from slidelight_app.review.shown import ShownSlide
 from slidelight_app.ui.fields import Choice, form
+from slidelight_app.ui.remembering import remember
 from slidelight_app.ui.settings import settings
 from slidelight_app.ui.widgets import GAP, label
 
@@ -29,7 +30,6 @@ SHAPES = {
     Shapes.TILES: "Every square of the heatmap shown",
     Shapes.OUTLINES: "My outlines, rulers and arrows",
 }
-ANONYMOUS = "export/anonymous"
 
 
 class Area(Enum):
@@ -68,10 +68,7 @@ class ExportForm(QWidget):
         self.caption.setChecked(True)
         self.outlines = QCheckBox("My outlines, rulers and arrows")
         self.outlines.setChecked(True)
-        self.anonymous = QCheckBox("Replace slide names with codes")
-        self.anonymous.setChecked(wants_anonymity())
-        self.anonymous.setToolTip("Reviewers' names, comments and names for outlines are left out too.")
-        self.anonymous.toggled.connect(lambda on: settings().setValue(ANONYMOUS, on))
+        self.anonymous = anonymity_box()
         self.purpose = label(role="muted", wrap=True)
         self._rows = form(
             ("&Slides", self.scope),
@@ -144,5 +141,12 @@ class ExportForm(QWidget):
         )
 
 
+def anonymity_box() -> QCheckBox:
+    box = QCheckBox("Replace slide names with codes")
+    box.setToolTip("Reviewers' names, comments, captions and names for outlines are left out too.")
+    remember("export", anonymous=box)
+    return box
+
+
 def wants_anonymity() -> bool:
-    return bool(settings().value(ANONYMOUS, False, bool))
+    return bool(settings().value("export/anonymous", False, bool))

@@ -18,6 +18,8 @@ def fill_export_menu(menu: QMenu, window: QWidget, page: ReviewPage, jobs: Jobs)
     menu.addAction(action(menu, "This slide…", export, keys="Ctrl+E", icon_name="export"))
     menu.addAction(action(menu, "The worklist…", partial(export, worklist=True), keys="Ctrl+Shift+E"))
     menu.addAction(action(menu, "Copy the view", partial(_copy_view, page, jobs), keys="Ctrl+Shift+C"))
+    menu.addAction(action(menu, "Save this field", partial(_save_fields, page), keys="Ctrl+B"))
+    menu.addAction(action(menu, "A figure of saved fields…", partial(_open_figure, window, page), keys="Ctrl+Shift+B"))
     menu.addAction(action(menu, "The model's report…", partial(_save_model_report, window, page, jobs)))
 
 
@@ -41,6 +43,18 @@ def _copy_view(page: ReviewPage, jobs: Jobs) -> None:
         jobs.complained.emit(NO_SLIDE)
     else:
         copy_view(page)
+
+
+def _save_fields(page: ReviewPage) -> None:
+    from slidelight_app.exporting.saving_fields import save_fields
+
+    save_fields(page)
+
+
+def _open_figure(window: QWidget, page: ReviewPage) -> None:
+    from slidelight_app.exporting.figure_dialog import FigureDialog
+
+    FigureDialog(window, page).open()
 
 
 def _save_model_report(window: QWidget, page: ReviewPage, jobs: Jobs) -> None:

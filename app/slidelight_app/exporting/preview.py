@@ -13,9 +13,8 @@ from slidelight.exports.formats import Format
 from slidelight.exports.options import ExportOptions, Layout, Shapes
 from slidelight.results.heatmap import Layer
 from slidelight.results.overlay import Style
-from slidelight_app.exporting.exporter import Exporter
-from slidelight_app.jobs.job import Job
-from slidelight_app.review.shown import ShownSlide
+from slidelight_app.jobs.job import Job, Work
+from slidelight_app.jobs.queue import Jobs, Queue
 from slidelight_app.ui.images import image_of
 
 PREVIEW_PX = 900
@@ -42,23 +41,24 @@ def preview_options(format: Format, options: ExportOptions) -> ExportOptions:
 
 
 class Preview(QLabel):
-    def __init__(self, exporter: Exporter) -> None:
+    def __init__(self, jobs: Jobs) -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True, alignment=Qt.AlignmentFlag.AlignCenter)
         self.setProperty("role", "muted")
         self.setAccessibleName("Preview")
         self.setMinimumSize(420, 360)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.image: QImage | None = None
-        self._exporter = exporter
-        self._wanted: tuple[ShownSlide, ExportOptions] | None = None
-        self._drawn: tuple[ShownSlide, ExportOptions] | None = None
+        self._jobs = jobs
+        self._wanted: tuple[object, Work] | None = None
+        self._drawn: tuple[object, Work] | None = None
         self._job: Job | None = None
         self._settling = QTimer(self, singleShot=True, interval=SETTLE_MS)
         self._settling.timeout.connect(self._draw)
 
-    def show_picture(self, shown: ShownSlide, options: ExportOptions) -> None:
-        if self._wanted is None or self._wanted[1] != options:
-            self._wanted = shown, options
+    def show_picture(self, choices: object, drawing: Work) -> None:
+        """Show the pixels that `drawing` gives, unless the picture of the same `choices` is there already."""
+        if self._wanted is None or self._wanted[0] != choices:
+            self._wanted = choices, drawing
             self._settling.start()
             if self.image is None:
                 self.setText("Drawing the preview…")
@@ -71,7 +71,7 @@ class Preview(QLabel):
         """One picture is drawn at a time, and only the newest wish follows it."""
         if self._job is None and self._wanted is not None:
             self._drawn = self._wanted
-            self._job = self._exporter.picture(*self._wanted)
+            self._job = self._jobs.submit("", self._wanted[1], Queue.BROWSING, report_failure=False)
             self._job.succeeded.connect(self._arrived)
             self._job.failed.connect(self._failed)
             self._job.ended.connect(self._ended)
@@ -84,7 +84,8 @@ class Preview(QLabel):
     def _failed(self, error: SlidelightError) -> None:
         if self._drawn is self._wanted:
             self.image = None
-            self.setText(f"There is no preview: {error.cause if isinstance(error, FileError) else error}")
+            cause = f"{error.path.name}: {error.cause}" if isinstance(error, FileError) else error
+            self.setText(f"There is no preview. {cause}")
 
     def _ended(self) -> None:
         self._job = None

@@ -94,4 +94,23 @@ class ExportOptions:
         return max(1, round(longest))
 
 
-DEFAULT_OPTIONS = ExportOptions()
+@checked
+@dataclass(frozen=True, kw_only=True)
+class FigureOptions:
+    columns: int | None = None
+    """By default, to suit the number of panels."""
+    dpi: int = 300
+    bare: bool = False
+    """Without the legend below the panels."""
+    without_outlines: bool = False
+    anonymous: bool = False
+    """Replace slides' names with codes, and leave out captions and names for outlines."""
+
+    def __post_init__(self) -> None:
+        if not 72 <= self.dpi <= 1200:
+            raise UsageError("A figure has from 72 to 1,200 dpi.")
+        if self.columns is not None and not 1 <= self.columns <= 8:
+            raise UsageError("A figure has from 1 to 8 columns.")
+
+
+DEFAULT_OPTIONS, DEFAULT_FIGURE = ExportOptions(), FigureOptions()

@@ -13,6 +13,7 @@ from PIL.PngImagePlugin import putchunk
 from slidelight.core.export_mark import MARK
 from slidelight.core.geometry import Region
 from slidelight.core.progress import SILENT, Progress
+from slidelight.core.text import printable
 from slidelight.exports.export_input import ExportInput
 from slidelight.exports.options import ExportOptions, Layout
 from slidelight.exports.own_work import View
@@ -26,17 +27,18 @@ PNG_HEADER_BYTES = 33
 
 
 def write_png(subject: ExportInput, options: ExportOptions, path: Path, progress: Progress) -> None:
-    """Write the picture as a PNG. imagecodecs compresses at over twice Pillow's speed, but writes no metadata, so that
-    goes in after its header.
-    """
-    image = draw_picture(subject, options, progress.part(0, 0.8))
+    save_png(draw_picture(subject, options, progress.part(0, 0.8)), subject.description, path)
+
+
+def save_png(image: Image.Image, description: str, path: Path) -> None:
+    """imagecodecs compresses at over twice Pillow's speed, but writes no metadata, so that goes in after its header."""
     encoded = imagecodecs.png_encode(np.asarray(image), level=1, filter=imagecodecs.PNG.FILTER.UP)
     per_metre = round(image.width / PRINTED_WIDTH_INCHES / METRES_PER_INCH)
     with path.open("wb") as file:
         file.write(encoded[:PNG_HEADER_BYTES])
         putchunk(file, b"pHYs", struct.pack(">IIB", per_metre, per_metre, 1))
         putchunk(file, b"tEXt", f"Software\0{MARK}".encode())
-        putchunk(file, b"iTXt", f"Description\0\0\0\0\0{subject.description}".encode())
+        putchunk(file, b"iTXt", f"Description\0\0\0\0\0{printable(description)}".encode())
         file.write(memoryview(encoded)[PNG_HEADER_BYTES:])
 
 

@@ -26,7 +26,7 @@ from slidelight.exports.prediction_table import PredictionRow
 from slidelight.models.model import Model, ModelCard
 from slidelight.results.result import Result
 from slidelight.reviews.database import ReviewsError
-from slidelight.reviews.marks import VERDICTS, Mark
+from slidelight.reviews.marks import Mark, visible_marks
 from slidelight.reviews.question import Question
 from slidelight.reviews.sign_offs import Reviewer, SignOffs
 from slidelight.reviews.store import review_history, stored_marks
@@ -201,9 +201,8 @@ def _name(source: Source, result: Result | None, options: ExportOptions) -> str:
 def reviewed(fingerprint: str, background: Background) -> tuple[SignOffs, tuple[Mark, ...]]:
     """Return the decisions and the outlines of a slide that the reviewer may see."""
     reviewer, question = background.reviewer, Question.of(background.card) if background.card else None
-    history, marks = review_history(fingerprint), stored_marks(fingerprint)
-    if reviewer.is_blind_to(history, question):
-        marks = tuple(mark for mark in marks if mark.author == reviewer.name and mark.use not in VERDICTS)
+    history = review_history(fingerprint)
+    marks = visible_marks(stored_marks(fingerprint), reviewer, history, question)
     return SignOffs.of(reviewer.visible(history, question), question), as_shown(marks, question)
 
 

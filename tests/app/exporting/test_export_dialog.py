@@ -69,7 +69,7 @@ def test_a_slide_and_a_worklist_are_exported_from_the_window(qtbot, window, batc
     copied, canvas = QApplication.clipboard().image(), window.review.panes.main
     assert copied.width() / copied.height() == pytest.approx(canvas.width() / canvas.height(), rel=0.01)
     strike(qtbot, window, "Ctrl+Shift+C")
-    wait(qtbot, lambda: QApplication.clipboard().image().height() > copied.height())
+    assert QApplication.clipboard().image().size() == canvas.size()
     QApplication.clipboard().clear()
 
     dialog = export_dialog(qtbot, window, "Ctrl+Shift+E")

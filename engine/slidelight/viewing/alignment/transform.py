@@ -23,8 +23,14 @@ class Alignment:
     flipped: bool = False
 
     def to_second(self, x: float, y: float) -> tuple[float, float]:
-        point = complex(-x if self.flipped else x, y) * self._turn + complex(*self.shift)
-        return point.real, point.imag
+        across, down = (a * x + b * y + c for a, b, c in self.matrix)
+        return across, down
+
+    @property
+    def matrix(self) -> list[list[float]]:
+        """The same mapping as 2 × 3 numbers, which multiply (x, y, 1)."""
+        turn, mirror = self._turn, -1 if self.flipped else 1
+        return [[mirror * turn.real, -turn.imag, self.shift[0]], [mirror * turn.imag, turn.real, self.shift[1]]]
 
     @property
     def inverse(self) -> "Alignment":
