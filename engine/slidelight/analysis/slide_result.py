@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from slidelight.analysis.overlapping_tiles import with_overlapping_tiles
 from slidelight.analysis.result_cache import CachedResult
 from slidelight.bags.bag import Bag
 from slidelight.bags.recipe import Recipe
 from slidelight.bags.sources import Source
-from slidelight.core.errors import FileError, UsageError
+from slidelight.core.errors import EncoderError, FileError, UsageError
 from slidelight.core.progress import SILENT, Progress
 from slidelight.encoders.encoder import Precision
 from slidelight.models.compatibility import assembled
@@ -35,14 +36,21 @@ def result_for(
         return result
     from slidelight.analysis.corrections import within_outlines
 
-    whole = bag_for(model, source, marks=marks, precision=precision, device=device, progress=progress)
+    whole = bag_for(model, source, marks=marks, precision=precision, device=device, progress=progress.part(0, 0.97))
     bag = within_outlines(whole, marks, source.path)
     if bag is not whole and any(mark.use in (Use.ONLY, Use.EXCLUDE) for mark in marks):
         notes.append(f"Outlines limit this analysis to {percent(len(bag) / len(whole))} of the slide’s tissue.")
     if source.kind == "slide" and any(mark.use == Use.INCLUDE for mark in marks):
         notes.append("What is outlined as tissue was analysed too, whatever it holds.")
     result = predict_bag(model, bag, source.path)
-    cached.write(result := replace(result, notes=(*result.notes, *notes)))
+    result = replace(result, notes=(*result.notes, *notes))
+    if source.kind == "slide":
+        recipes, part = recipes_for(model.card, source, precision), progress.part(0.97, 1, "refining borders")
+        try:
+            result = with_overlapping_tiles(result, model, bag, source, recipes, device, part)
+        except EncoderError:  # Cached features still give a result. It is not kept, as the encoder may be back.
+            return result
+    cached.write(result)
     return result
 
 

@@ -18,7 +18,7 @@ from slidelight.core.errors import FileError
 from slidelight.results.result import Result
 from slidelight.tasks.prediction import Doubt, Status
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 VERSION_ATTRIBUTE = "slidelight_result"
 DATASETS = {
     "attention": "attention",
@@ -26,6 +26,8 @@ DATASETS = {
     "lost": "lost_coords",
     "coords": "coords",
     "poor": "poor",
+    "border_scores": "border_scores",
+    "overlapping": "overlapping_coords",
 }
 
 

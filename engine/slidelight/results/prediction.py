@@ -9,9 +9,11 @@ from slidelight.bags.bag import Bag
 from slidelight.core.aliases import is_among
 from slidelight.core.errors import FileError
 from slidelight.models import ensemble
+from slidelight.models.border_scores import border_scores
 from slidelight.models.compatibility import require_fit
 from slidelight.models.ensemble import is_unfamiliar, score_model
 from slidelight.models.model import Model
+from slidelight.results.regions import SUSPICIOUS
 from slidelight.results.result import SYNTHETIC, Result
 from slidelight.tasks.prediction import Doubt, Status
 
@@ -41,6 +43,9 @@ def predict_bag(model: Model, bag: Bag, path: Path) -> Result:
     else:
         unseen = answer.is_negative and bag.unseen_could_hide_a_lesion
         answer = answer.doubted(card.verdict.doubt or (Doubt.UNSEEN if unseen else None))
+    chances = card.task.tile_scores(scores.tile_logits, bag.coords, bag.side_px, card.network_kind)
+    findable = [name != card.negative for name in card.task.columns]
+    has_regions = bag.coords is not None and (chances[:, findable] > SUSPICIOUS).any()
     return Result(
         **replace(answer, notes=(*notes, *bag.unseen_notes)).prediction_fields(),
         **bag.tile_fields(),
@@ -48,5 +53,6 @@ def predict_bag(model: Model, bag: Bag, path: Path) -> Result:
         slide_fingerprint=bag.fingerprint,
         classes=card.task.columns,
         attention=scores.attention,
-        tile_probability=card.task.tile_scores(scores.tile_logits, bag.coords, bag.side_px, card.network_kind),
+        tile_probability=chances,
+        border_scores=border_scores(model, bag.features) if has_regions else None,
     )

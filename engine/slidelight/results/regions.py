@@ -7,12 +7,13 @@ import shapely
 from numpy.typing import NDArray
 
 from slidelight.core.geometry import Coords, Floats, Indices, Region
+from slidelight.results.borders import CELLS, BorderScores
 from slidelight.results.result import Result
 
 SUSPICIOUS, CERTAIN = 0.5, 0.99
 BEST_TILES = 3
-CELLS = 4
-"""Along a tile's side, for outlines."""
+MOST_REFINED = 100
+"""Of a class's regions, the worst first. The others' borders are interpolated between their tiles."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,12 @@ def suspicious_regions(result: Result, class_name: str | None = None) -> list[Su
     if not (scores > SUSPICIOUS).any():
         is_called = class_name == result.prediction != result.negative
         return _best_tiles(result, class_name, result.coords, side) if is_called else []
-    return regions_above_threshold(result.coords, side, scores, class_name, result.slide_mpp, result.tissue)
+    borders = None
+    if result.border_scores is not None:
+        corners = result.coords if result.overlapping is None else np.vstack([result.coords, result.overlapping])
+        own = result.border_scores[:, result.classes.index(class_name)]
+        borders = BorderScores.of(corners, own, scores > SUSPICIOUS, side)
+    return regions_above_threshold(result.coords, side, scores, class_name, result.slide_mpp, result.tissue, borders)
 
 
 def regions_above_threshold(
@@ -62,6 +68,7 @@ def regions_above_threshold(
     class_name: str,
     mpp: float | None,
     tissue: shapely.Geometry | None = None,
+    borders: BorderScores | None = None,
 ) -> list[SuspiciousRegion]:
     """Return the regions of touching tiles that score above the threshold, as at least one must. The worst is first."""
     near = _near(coords // side, scores > SUSPICIOUS)
@@ -76,18 +83,35 @@ def regions_above_threshold(
     between_hot = scores[tiles] > SUSPICIOUS
     region_of[tiles] = _components(owners[between_hot], np.searchsorted(hot, tiles[between_hot]))[owners]
     order = np.argsort(region_of, kind="stable")
-    regions, groups = [], np.split(order, np.bincount(region_of + 1).cumsum()[:-1])[1:]
+    groups = np.split(order, np.bincount(region_of + 1).cumsum()[:-1])[1:]
     shapes = np.array([shapely.union_all(pieces[covered]).simplify(0) for covered in groups])
-    for covered, shape in zip(groups, _on_tissue(shapes, tissue), strict=True):
-        members = covered[scores[covered] > SUSPICIOUS]
-        best = members[scores[members].argmax()]
-        mm = mpp / 1000 if mpp else None
-        length = greatest_dimension(shape) * mm if mm else None
-        area = shape.area * mm**2 if mm else None
-        x, y = corners[best].tolist()
-        peak = Region(x, y, side, side)
-        regions.append(SuspiciousRegion(class_name, float(scores[best]), shape, peak, len(members), length, area))
-    return sorted(regions, key=lambda region: (-round(region.score, 2), -region.tiles))
+    groups = [covered[scores[covered] > SUSPICIOUS] for covered in groups]
+
+    def peak(members: Indices) -> Region:
+        x, y = corners[members[scores[members].argmax()]].tolist()
+        return Region(x, y, side, side)
+
+    def rank(members: Indices) -> tuple[float, int]:
+        return -round(float(scores[members].max()), 2), -len(members)
+
+    if borders:
+        worst = sorted(range(len(groups)), key=lambda number: rank(groups[number]))[:MOST_REFINED]
+        shapes[worst] = [borders.refined(shapes[number], peak(groups[number])) for number in worst]
+        shapes, groups = _joined(shapes, groups)
+    mm, regions = mpp / 1000 if mpp else None, []
+    for members, shape in sorted(zip(groups, _on_tissue(shapes, tissue), strict=True), key=lambda pair: rank(pair[0])):
+        length, area = (greatest_dimension(shape) * mm, shape.area * mm**2) if mm else (None, None)
+        score = float(scores[members].max())
+        regions.append(SuspiciousRegion(class_name, score, shape, peak(members), len(members), length, area))
+    return regions
+
+
+def _joined(shapes: np.ndarray, groups: list[Indices]) -> tuple[np.ndarray, list[Indices]]:
+    """Make one region, with all their tiles, of any whose borders now meet."""
+    labels = _components(*shapely.STRtree(shapes).query(shapes, "intersects"))
+    sets = np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
+    joined = [shapes[own[0]] if len(own) == 1 else shapely.union_all(shapes[own]) for own in sets]
+    return np.array(joined), [np.concatenate([groups[number] for number in own]) for own in sets]
 
 
 def greatest_dimension(shape: shapely.Geometry) -> float:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from slidelight.core.geometry import Floats
+from slidelight.core.geometry import Coords, Floats
 from slidelight.tasks.prediction import Doubt, Prediction
 from slidelight.tiling.tiles import Tiles
 
@@ -20,6 +20,10 @@ class Result(Prediction, Tiles):
     """[tiles, classes or 1], each column summing to 1."""
     tile_probability: Floats
     """[tiles, classes]. Above 0.5, a tile is suspicious for its class."""
+    border_scores: Floats | None = None
+    """[tiles and then overlapping tiles, classes], which place the regions' borders. None with no suspicious tile."""
+    overlapping: Coords | None = None
+    """Tiles along those borders, which lie across the others."""
 
     def __post_init__(self) -> None:
         """Every uncertain result has a doubt, and no other. A version 1 file states none."""
