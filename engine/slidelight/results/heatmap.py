@@ -111,7 +111,7 @@ def _layer(result: Result, coords: Coords, side_px: int, layer: Layer, class_nam
     if layer == Layer.TISSUE:
         return tissue_map(coords, side_px)
     if layer == Layer.QUALITY:
-        return _quality_map(coords, side_px, result.poor, result.lost)
+        return quality_map(coords, side_px, result.poor, result.lost)
     shared = result.attention.shape[1] == 1
     ratio = result.attention_for(class_name) * len(result.attention)
     doublings = MAX_ATTENTION_RATIO.bit_length() - 1
@@ -121,7 +121,7 @@ def _layer(result: Result, coords: Coords, side_px: int, layer: Layer, class_nam
     return Heatmap(*rasterise(coords, side_px, values), title, ticks, _attention_reading)
 
 
-def _quality_map(coords: Coords, side_px: int, poor: NDArray[np.bool_] | None, lost: Coords | None) -> Heatmap:
+def quality_map(coords: Coords, side_px: int, poor: NDArray[np.bool_] | None, lost: Coords | None) -> Heatmap:
     lost = coords[:0] if lost is None else lost
     values = np.concatenate([np.zeros(len(coords)) if poor is None else poor, np.ones(len(lost))], dtype=np.float32)
     title = "Unreadable parts (focus not measured)" if poor is None else "Out of focus, folded or unreadable"
