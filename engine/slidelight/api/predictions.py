@@ -19,6 +19,7 @@ from slidelight.exports.options import DEFAULT_OPTIONS, ExportOptions
 from slidelight.exports.prediction_folder import row_of
 from slidelight.exports.prediction_table import prediction_table
 from slidelight.models.model import ModelCard
+from slidelight.results.regions import region_rows
 from slidelight.results.result import Result
 from slidelight.running.batch import Outcome
 from slidelight.tasks.prediction import Status
@@ -62,6 +63,11 @@ class Prediction:
             for column, name in enumerate(result.classes)
         }
         return pd.DataFrame(corners | scores)
+
+    def regions(self) -> pd.DataFrame:
+        """Return a row for each suspicious region: its class, rank, score, size and level-0 bounds."""
+        columns = ["class", "rank", "score", "length_mm", "area_mm2", "tiles", "x", "y", "width", "height"]
+        return pd.DataFrame(region_rows(self.result), columns=columns)
 
     @checked
     def picture(self, options: ExportOptions = DEFAULT_OPTIONS) -> NDArray[np.uint8]:

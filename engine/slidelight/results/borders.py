@@ -53,7 +53,7 @@ class BorderScores:
         return cls(corners, values.astype(np.float32), len(suspicious), side, typical) if typical > 1 else None
 
     def refined(self, shape: shapely.Geometry, peak: Region) -> shapely.Geometry:
-        """Return a region with its border moved. It keeps the middle of its `peak`, and stays on analysed tiles."""
+        """Return a region with its border moved. It keeps some of its `peak`, and stays on analysed tiles."""
         import cv2
 
         cell, origin = self.side / CELLS, np.array([peak.x, peak.y])
@@ -81,9 +81,9 @@ class BorderScores:
         height = np.where(cv2.dilate((~analysed).view(np.uint8), None), np.sign(height) / 2, height)
         parts = _above_zero(np.where(analysed, height, -0.5))
         parts = shapely.transform(parts, lambda points: (points + 0.5) * cell + origin)
-        core = shapely.box(peak.x, peak.y, peak.right, peak.bottom).buffer(-self.side / 4)
-        moved = shapely.union_all([core, *parts[shapely.intersects(shape, parts)]])
-        return moved.simplify(TOLERANCE_SIDES * self.side)
+        moved = shapely.union_all(parts[shapely.intersects(shape, parts)]).simplify(TOLERANCE_SIDES * self.side)
+        best = shapely.box(peak.x, peak.y, peak.right, peak.bottom)
+        return moved if moved.intersects(best) else moved | best.buffer(-self.side / 4)
 
 
 def _painted(cells: Coords, values: Floats | float, size: NDArray[np.int64], steps: range) -> Floats:

@@ -1,6 +1,6 @@
 """The suspicious regions of a result: touching tiles that score above the model's tile threshold."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import shapely
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from slidelight.core.geometry import Coords, Floats, Indices, Region
 from slidelight.results.borders import CELLS, BorderScores
 from slidelight.results.result import Result
+from slidelight.tasks.prediction import Status
 
 SUSPICIOUS, CERTAIN = 0.5, 0.99
 BEST_TILES = 3
@@ -61,6 +62,16 @@ def suspicious_regions(result: Result, class_name: str | None = None) -> list[Su
     return regions_above_threshold(result.coords, side, scores, class_name, result.slide_mpp, result.tissue, borders)
 
 
+def region_rows(result: Result) -> list[dict[str, object]]:
+    """Return every class's regions with their sizes, as JSON and tables list them. An unfamiliar slide has none."""
+    return [
+        {"class": name, "rank": rank, "score": region.score, "length_mm": region.length_mm, "area_mm2": region.area_mm2}
+        | {"tiles": region.tiles, **asdict(region.bounds)}
+        for name in (() if result.status == Status.UNFAMILIAR else result.mapped_classes)
+        for rank, region in enumerate(suspicious_regions(result, name), 1)
+    ]
+
+
 def regions_above_threshold(
     coords: Coords,
     side: int,
@@ -87,8 +98,10 @@ def regions_above_threshold(
     shapes = np.array([shapely.union_all(pieces[covered]).simplify(0) for covered in groups])
     groups = [covered[scores[covered] > SUSPICIOUS] for covered in groups]
 
+    tie_breaks = borders.values[: borders.own][near] if borders else scores
+
     def peak(members: Indices) -> Region:
-        x, y = corners[members[scores[members].argmax()]].tolist()
+        x, y = corners[members[np.lexsort((-tie_breaks[members], -scores[members]))[0]]].tolist()
         return Region(x, y, side, side)
 
     def rank(members: Indices) -> tuple[float, int]:
