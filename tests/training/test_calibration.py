@@ -19,7 +19,7 @@ EVEN = (0.5, 0.5)
 
 def cross_fitted_calls(card, scored, patients, sensitivity):
     scored = [replace(one, patient=patients[one.slide]) for one in scored]
-    judged = cross_fitted(card, scored, Operation(sensitivity))
+    judged = cross_fitted(card.task, card.network_kind, scored, Operation(sensitivity))
     return [one.task.predict(one.scores.logits, card.network_kind) for one in judged]
 
 

@@ -67,13 +67,14 @@ def _reading(check: Check) -> list[str]:
 
 
 def _show(check: Check) -> None:
-    slides = Counter(sample.label for sample in check.cohort.samples)
-    known = {sample.label for sample in check.cohort.samples if sample.patient}
+    names = check.cohort.stratum_names
+    slides = Counter(names)
+    known = {name for name, sample in zip(names, check.cohort.samples, strict=True) if sample.patient}
     show_fields(
         {
             name: counted(slides[name], "slide")
             + (f" of {counted(check.patients[name], 'patient')}" if name in known else "")
-            for name in check.cohort.classes
+            for name in check.cohort.classes or sorted(slides)
         }
     )
     show("\n".join(_reading(check)))
@@ -98,6 +99,9 @@ def _report(check: Check) -> dict[str, object]:
         **reading_report(cohort),
         "problems": [problem.message for problem in check.problems],
         "findings": [{"severity": problem.severity, "slides": problem.slides} for problem in check.problems],
+        "task": cohort.task.kind,
+        "per_patient": cohort.per_patient,
+        "covariates": cohort.covariates,
         "classes": cohort.classes,
         "negative": cohort.negative,
         "trainable": not check.fatal,

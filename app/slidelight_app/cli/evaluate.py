@@ -4,7 +4,6 @@ from slidelight.evaluation.external_validation import Evaluation
 from slidelight.evaluation.outlined_cohort import Annotations
 from slidelight.exports.evaluation_report import metric_sets, summary
 from slidelight.models.file import load_model
-from slidelight.tasks.classification.metrics import HEADLINES
 from slidelight.workflows.evaluate import evaluate
 from slidelight_app.cli.cohort_options import DEFAULT_LABELS, Labels
 from slidelight_app.cli.options import DEFAULT_READING, Json, Overwrite, Reading
@@ -47,7 +46,7 @@ def command(
     """
     loaded = load_model(model)
     reading.require_agreement(loaded.card.recipe)
-    labelled = labels.cohort(cohort, reading.slide_mpp)
+    labelled = labels.cohort(cohort, reading.slide_mpp, loaded.card)
     with cohort_job(reading) as (worker, progress):
         evaluation = evaluate(
             loaded,
@@ -72,6 +71,6 @@ def command(
 def _show(evaluation: Evaluation) -> None:
     for name, figures in list(metric_sets(evaluation))[:SETS_SHOWN]:
         show(f"{name} ({figures.count:,}), with 95% intervals")
-        show_fields({f"  {HEADLINES[key]}": value or "–" for key, value in figures.headlines().items()})
+        show_fields({f"  {figures.TITLES[key]}": value or "–" for key, value in figures.headlines().items()})
     if evaluation.localised:
         show(evaluation.heatmap_scores)

@@ -175,7 +175,11 @@ def _table(
             rows = [with_reviews(row_of(one), model) for one in outcomes]
         else:
             rows = reviewed_rows(sources, worker, progress)
-    write_table(out, *prediction_table(model.card.classes if model else (), rows, anonymous=options.anonymous), guard)
+    write_table(
+        out,
+        *prediction_table(model.card.task.number_columns if model else (), rows, anonymous=options.anonymous),
+        guard,
+    )
     return [facts_of(row) for row in rows]
 
 

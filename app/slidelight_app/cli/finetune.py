@@ -52,7 +52,8 @@ def command(
         The same seed repeats a run.
     """
     tuning = Tuning(epochs=epochs, tiles=sample, chunk=chunk, rate=rate, test_share=hold_out, seed=seed)
-    start, labelled = load_model(model), labels.cohort(cohort, reading.slide_mpp)
+    start = load_model(model)
+    labelled = labels.cohort(cohort, reading.slide_mpp, start.card)
     reading.require_agreement(start.card.recipe)
     guard = reading.guard(overwrite, model)
     with cohort_job(reading) as (worker, progress):

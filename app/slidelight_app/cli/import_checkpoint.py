@@ -66,7 +66,7 @@ def command(
         ).card
         for doubt in doubts(file, card, generation, resize, worker):
             say(doubt)
-    by_class = dict(zip(card.classes, card.task.thresholds, strict=True))
+    by_class = dict(zip(card.classes, card.classifier.thresholds, strict=True))
     if json:
         facts = {"method": card.method, "classes": card.classes, "negative": card.negative, "width": card.width}
         print_json({"model": out, **facts, "thresholds": by_class, "encoder": card.recipe and card.recipe.encoder})

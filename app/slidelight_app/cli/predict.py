@@ -1,13 +1,15 @@
 from pathlib import Path
 
-from slidelight.api.arguments import sources_of
+from slidelight.api.labels import samples_of
 from slidelight.core.text import printable
-from slidelight.exports.prediction_folder import save_predictions
+from slidelight.exports.prediction_folder import save_patients, save_predictions
 from slidelight.exports.prediction_table import PredictionRow
 from slidelight.models.file import load_model
 from slidelight.results.result import RESEARCH_USE
 from slidelight.tasks.prediction import Prediction, Status
+from slidelight.workflows.patients import Patients
 from slidelight.workflows.predict import predict
+from slidelight_app.cli.cohort_options import NO_TABLE, PatientTable
 from slidelight_app.cli.options import DEFAULT_READING, Json, Overwrite, Reading
 from slidelight_app.cli.output import job, print_json, say, show
 
@@ -19,11 +21,15 @@ def command(
     *,
     out: Path,
     anonymise: bool = False,
+    table: PatientTable = NO_TABLE,
     reading: Reading = DEFAULT_READING,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> int:
     """Apply a model to slides, and write OUT/predictions.csv and OUT/NAME.h5.
+
+    Where a patient has several slides, it also writes OUT/patient_predictions.csv.
+    A table gives each slide's patient and, for a model that takes them, their covariates.
 
     Parameters
     ----------
@@ -37,16 +43,33 @@ def command(
         In OUT, replace each slide's name with a code. The key is printed.
     """
     loaded = load_model(model)
-    sources = sources_of(input, reading.slide_mpp, loaded.card)
+    samples = samples_of(input, table.given | {"slide_mpp": reading.slide_mpp}, loaded.card)
+    sources = [sample.source for sample in samples]
     reading.require_agreement(loaded.card.recipe)
     with job(reading) as (worker, progress):
         outcomes = predict(
             loaded, sources, precision=reading.precision, device=reading.device, runner=worker, progress=progress
         )
-        guard = reading.guard(overwrite, model)
-        saved = save_predictions(loaded, sources, outcomes, out, anonymous=anonymise, guard=guard)
+        guard, patients = (
+            reading.guard(overwrite, model, table.labels, table.slide_table),
+            Patients(loaded, samples, reading.precision, worker),
+        )
+        saved = save_predictions(
+            loaded, sources, patients.with_covariates(outcomes), out, anonymous=anonymise, guard=guard
+        )
+        answers = patients.answers(progress)
+    if len(answers) < len(samples):
+        save_patients(loaded, answers, [one.row for one in saved], out, anonymous=anonymise, guard=guard)
     if json:
-        print_json({"classes": loaded.card.classes, "slides": [facts_of(one.row) for one in saved]})
+        slides, card = [facts_of(one.row) for one in saved], loaded.card
+        print_json(
+            {
+                "task": card.task.kind,
+                "classes": card.classes,
+                "slides": slides,
+                "patients": [one.plain() for one in answers],
+            }
+        )
     else:
         for one in saved:
             name = one.row.source.name + f" = {one.row.code}" * anonymise
@@ -55,6 +78,9 @@ def command(
                     "\n    ".join([f"{name}: {one.summary}", *(one.row.prediction.notes if one.row.prediction else ())])
                 )
             )
+        for answer in (answer for answer in answers if len(answer.slides) > 1):
+            summary = answer.status if answer.status == Status.FAILED else answer.summary
+            show(printable(f"Patient {answer.patient}, from {len(answer.slides)} slides: {summary}"))
         say(RESEARCH_USE)
     return int(any(one.row.error for one in saved))
 

@@ -37,7 +37,7 @@ def command(
     loaded, guard = load_model(model), reading.guard(overwrite, model)
     reading.require_agreement(loaded.card.recipe)
     if cohort is not None:
-        labelled = labels.cohort(cohort, reading.slide_mpp)
+        labelled = labels.cohort(cohort, reading.slide_mpp, loaded.card)
         with cohort_job(reading) as (worker, progress):
             training = recalibrate(
                 loaded, labelled, out, sensitivity, guard=guard, device=reading.device, runner=worker, progress=progress
@@ -45,7 +45,7 @@ def command(
         return report_training(training, json)
     if sensitivity is None:
         raise UsageError("Give labelled slides to recalibrate on, a --sensitivity, or both.")
-    point = set_operating_point(loaded, sensitivity, out, guard).card.task.operating_point
+    point = set_operating_point(loaded, sensitivity, out, guard).card.classifier.operating_point
     assert point is not None
     if json:
         thresholds = dict(zip(loaded.card.classes, point.thresholds, strict=True))

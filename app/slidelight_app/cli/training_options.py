@@ -11,8 +11,10 @@ from slidelight.cohorts.description import columns_text, reading_report
 from slidelight.core.progress import Progress, Update
 from slidelight.core.runner import Runner
 from slidelight.models.description import reason_for, views_of
+from slidelight.models.model import Validation
 from slidelight.models.settings import Settings
-from slidelight.tasks.classification.metrics import HEADLINES, ClassificationBreakdown
+from slidelight.tasks.classification.metrics import ClassificationBreakdown
+from slidelight.tasks.kinds import AnyBreakdown
 from slidelight.training.records import Training
 from slidelight.training.stages import Stage
 from slidelight_app.cli.check import say_check
@@ -45,6 +47,8 @@ class Learning:
     """Stop after this many epochs without a lower validation loss. By default, all epochs run."""
     folds: int | None = None
     """The number of cross-validation folds. By default 5, or as many as the smallest class has patients."""
+    repeats: int | None = None
+    """Repeat the cross-validation this many times, on other folds, and report the mean."""
     by_site: bool = False
     """Leave out one site in each fold. By default, whole sites are held out where the site gives the class away."""
     by_patient: bool = False
@@ -75,7 +79,7 @@ def cohort_job(reading: Reading) -> Iterator[tuple[Runner, Progress]]:
                 say_check(update.detail)
             elif isinstance(stage := update.detail, Stage) and (validation := stage.training.model.card.validation):
                 kept = " It is saved, so you may stop here." * stage.is_saved
-                say(f"With {stage.tried}, the model's AUC is {validation.auc:.3f}.{kept}")
+                say(f"With {stage.tried}, the model has {validation.headline.chief_text}.{kept}")
             progress(update.fraction, update.message, update.detail)
 
         yield worker, Progress(listen)
@@ -83,52 +87,72 @@ def cohort_job(reading: Reading) -> Iterator[tuple[Runner, Progress]]:
 
 def report_training(training: Training, json: bool) -> int:
     """Show a new model's figures, and return the exit status."""
-    card = training.model.card
-    validation = card.validation
-    assert validation is not None
-    metrics, baseline, point = validation.metrics, validation.baseline, card.task.operating_point
     if json:
-        figures = _plain(metrics) | {"scheme": validation.scheme, "split_by": validation.split_by}
-        figures["baseline"] = baseline and _plain(baseline)
-        print_json(
-            {
-                "model": training.path,
-                "method": card.method,
-                "classes": card.classes,
-                "negative": card.negative,
-                **reading_report(training.cohort),
-                "recipes": [
-                    {"encoder": own.encoder, "mpp": own.tiles.mpp, "most_tiles": own.most_tiles} for own in card.recipes
-                ],
-                "choice": card.choice,
-                "small_lesions": card.small_lesions,
-                "verdict": str(card.verdict),
-                "rating": card.verdict.rating,
-                "warnings": card.warnings,
-                "cross_validation": figures,
-                "thresholds": dict(zip(card.classes, card.task.thresholds_in_use, strict=True)),
-                "held_out": [slide.plain() for slide in training.held_out],
-                "problems": [problem.message for problem in training.problems],
-                "errors": training.failures,
-            }
-        )
+        print_json(training_facts(training))
     else:
-        counts = f"{validation.size}, from {validation.scheme}"
-        fields = {"Model": training.path, "Classes": ", ".join(card.classes), "Measured on": counts}
-        fields |= {"Looks at": "; ".join(views_of(card)), "Why": reason_for(card)} if card.choice else {}
-        fields |= {"Columns": columns} if (columns := columns_text(training.cohort)) else {}
-        show_fields(fields | ({"Threshold": f"for a sensitivity of {point.wanted:.0%}"} if point else {}))
-        sets = validation.metric_sets(sites=False)
-        rows = {"(95% interval)": list(sets)} | {
-            title: [str(figures.headlines()[key] or "–") for figures in sets.values()]
-            for key, title in HEADLINES.items()
-        }
-        show("")
-        show_fields({title: "".join(f"{cell:<22}" for cell in cells).rstrip() for title, cells in rows.items()})
-        show("\n".join(["", f"Verdict: {card.verdict}", *card.warnings]))
+        show_training(training)
     return int(bool(training.failures))
 
 
-def _plain(metrics: ClassificationBreakdown) -> dict[str, object]:
+def training_facts(training: Training) -> dict[str, object]:
+    card, task, validation = training.model.card, training.model.card.task, training.model.card.validation
+    assert validation is not None
+    rivals = {"baseline": validation.baseline, "image": validation.image, "clinical": validation.clinical}
+    figures = _plain(validation, validation.metrics) | {"scheme": validation.scheme, "split_by": validation.split_by}
+    figures |= {name: own and _plain(validation, own) for name, own in rivals.items()}
+    figures["differences"] = {name: own.model_dump() for name, own in validation.differences.items()}
+    thresholds = zip(card.classes, task.thresholds_in_use, strict=True) if task.kind == "classification" else ()
+    return {
+        "model": training.path,
+        "method": card.method,
+        "task": task.kind,
+        "target": task.target,
+        "classes": card.classes,
+        "negative": card.negative,
+        "per_patient": card.per_patient,
+        "covariates": card.clinical.names if card.clinical else (),
+        **reading_report(training.cohort),
+        "recipes": [
+            {"encoder": own.encoder, "mpp": own.tiles.mpp, "most_tiles": own.most_tiles} for own in card.recipes
+        ],
+        "choice": card.choice,
+        "small_lesions": card.small_lesions,
+        "verdict": str(card.verdict),
+        "rating": card.verdict.rating,
+        "warnings": card.warnings,
+        "cross_validation": figures,
+        "thresholds": dict(thresholds),
+        "held_out": [slide.plain() for slide in training.held_out],
+        "problems": [problem.message for problem in training.problems],
+        "errors": training.failures,
+    }
+
+
+def show_training(training: Training) -> None:
+    card, task, validation = training.model.card, training.model.card.task, training.model.card.validation
+    assert validation is not None
+    fields: dict[str, object] = {"Model": training.path}
+    fields |= {"Classes": ", ".join(card.classes)} if card.classes else {"Predicts": task.question}
+    fields |= {"Measured on": f"{validation.size}, from {validation.scheme}"}
+    fields |= {"Looks at": "; ".join(views_of(card)), "Why": reason_for(card)} if card.choice else {}
+    fields |= {"Columns": columns} if (columns := columns_text(training.cohort)) else {}
+    fields |= {"Covariates": ", ".join(card.clinical.names)} if card.clinical else {}
+    if task.kind == "classification" and task.sensitivity:
+        fields["Threshold"] = f"for a sensitivity of {task.sensitivity:.0%}"
+    show_fields(fields)
+    sets = validation.metric_sets(sites=False)
+    rows = {"(95% interval)": list(sets)} | {
+        title: [str(figures.headlines()[key] or "–") for figures in sets.values()]
+        for key, title in validation.headline.TITLES.items()
+    }
+    width = max(len(cell) for cells in rows.values() for cell in cells) + 2
+    show("")
+    show_fields({title: "".join(cell.ljust(width) for cell in cells).rstrip() for title, cells in rows.items()})
+    show("\n".join(["", f"Verdict: {card.verdict}", *card.warnings]))
+
+
+def _plain(validation: Validation, metrics: AnyBreakdown) -> dict[str, object]:
+    """A classifier's figures at the top are always by slide. Any other's are by patient, where the label is theirs."""
+    top = metrics.slides if isinstance(metrics, ClassificationBreakdown) else validation.headline_of(metrics)
     sites = {name: figures.plain() for name, figures in metrics.sites.items()}
-    return metrics.slides.plain() | {"patients": metrics.patients.plain(), "sites": sites}
+    return top.plain() | {"slides": metrics.slides.plain(), "patients": metrics.patients.plain(), "sites": sites}

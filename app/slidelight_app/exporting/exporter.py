@@ -74,7 +74,7 @@ class Exporter:
             runner.call(require_unchanged, progress, {slide.source: slide.fingerprint for slide in listed})
             guard = self._guard.with_inputs(slide.source.path for slide in listed)
             table = prediction_table(
-                model.card.classes if model else (), list(map(row_of, listed)), anonymous=anonymous
+                model.card.task.number_columns if model else (), list(map(row_of, listed)), anonymous=anonymous
             )
             write_table(out, *table, guard)
 

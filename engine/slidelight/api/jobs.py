@@ -18,7 +18,7 @@ from slidelight.api.arguments import (
     require_agreement,
     sources_of,
 )
-from slidelight.api.labels import CohortArguments, TrainingArguments, cohort_of
+from slidelight.api.labels import CohortArguments, PatientArguments, TrainingArguments, cohort_of, samples_of
 from slidelight.api.measurements import Evaluation, Training
 from slidelight.api.predictions import Prediction, Predictions
 from slidelight.bags.bag import Bag
@@ -51,6 +51,7 @@ from slidelight.workflows import pretrain as pretraining
 from slidelight.workflows import recalibrate as recalibrating
 from slidelight.workflows import train as training
 from slidelight.workflows.check import check_cohort
+from slidelight.workflows.patients import Patients
 
 
 @checked
@@ -134,13 +135,16 @@ def train(
 
 @checked
 def predict(
-    model: Model | StrPath, slides: StrPath | Iterable[StrPath], **options: Unpack[RunArguments]
+    model: Model | StrPath, slides: StrPath | Iterable[StrPath], **options: Unpack[PatientArguments]
 ) -> Predictions:
     """Apply a model to slides, feature files or folders. A slide that fails has an `error`, and stops no other."""
     run, loaded = _run(options), _model(model, options)
-    sources = sources_of(slides, options.get("slide_mpp"), loaded.card)
-    outcomes = predicting.predict(loaded, sources, precision=options.get("precision"), **run)
-    return Predictions(Prediction(outcome, loaded.card) for outcome in outcomes)
+    samples, precision = samples_of(slides, options, loaded.card), options.get("precision")
+    outcomes = predicting.predict(loaded, [sample.source for sample in samples], precision=precision, **run)
+    patients = Patients(loaded, samples, precision)
+    predictions = Predictions(Prediction(outcome, loaded.card) for outcome in patients.with_covariates(outcomes))
+    predictions.patients = tuple(patients.answers(run["progress"]))
+    return predictions
 
 
 @checked
@@ -162,7 +166,7 @@ def evaluate(
     run, loaded = _run(options), _model(model, options)
     done = evaluating.evaluate(
         loaded,
-        cohort_of(cohort, options),
+        cohort_of(cohort, options, loaded.card),
         optional_path(out),
         annotations=Annotations.of(optional_path(annotations), lesions),
         seed=_seed(seed),
@@ -226,7 +230,9 @@ def recalibrate(
     run, loaded, guard = _run(options), _model(model, options), guard_of(overwrite, model)
     if cohort is None:
         return recalibrating.set_operating_point(loaded, sensitivity, path_of(out), guard)
-    done = recalibrating.recalibrate(loaded, cohort_of(cohort, options), path_of(out), sensitivity, guard=guard, **run)
+    done = recalibrating.recalibrate(
+        loaded, cohort_of(cohort, options, loaded.card), path_of(out), sensitivity, guard=guard, **run
+    )
     _warn(done.problems, done.failures)
     return Training(**vars(done))
 

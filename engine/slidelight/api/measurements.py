@@ -7,7 +7,7 @@ import pandas as pd
 from slidelight.evaluation import external_validation as outside
 from slidelight.exports.evaluation_report import metric_sets
 from slidelight.models.model import Validation
-from slidelight.tasks.classification.metrics import ClassificationBreakdown
+from slidelight.tasks.kinds import AnyBreakdown
 from slidelight.tasks.metrics import Metrics
 from slidelight.training import records
 from slidelight.training.scored_slides import ScoredSlide
@@ -17,7 +17,7 @@ class Training(records.Training):
     """A new model, and how it did on slides that were held out from it."""
 
     @property
-    def metrics(self) -> ClassificationBreakdown:
+    def metrics(self) -> AnyBreakdown:
         return self._validation.metrics
 
     def table(self) -> pd.DataFrame:
@@ -34,8 +34,8 @@ class Training(records.Training):
         return self.model.card.validation
 
     def __repr__(self) -> str:
-        slides, left_out = self.metrics.slides, f" Left out: {len(self.failures):,}." if self.failures else ""
-        figures = f"AUC {slides.auc} on {slides.count:,} slides, from {self._validation.scheme}"
+        slides, left_out = self._validation.headline, f" Left out: {len(self.failures):,}." if self.failures else ""
+        figures = f"{slides.chief_title} {slides.chief} on {self._validation.size}, from {self._validation.scheme}"
         return f"{self.path}: {figures}.{left_out} {self.model.card.verdict.headline}."
 
 
@@ -51,16 +51,13 @@ class Evaluation(outside.Evaluation):
         return _figure_table(metric_sets(self))
 
     def __repr__(self) -> str:
-        auc = f"AUC {self.metrics.slides.auc}." if self.metrics and self.metrics.slides.auc else ""
+        auc = f"{own.chief_title} {own.chief}." if self.metrics and (own := self.metrics.slides).chief else ""
         return " ".join(filter(None, [self.account, auc, self.heatmap_scores]))
 
 
 def _slide_table(slides: Iterable[ScoredSlide], *columns: str) -> pd.DataFrame:
     return pd.DataFrame(
-        {"slide": slide.name}
-        | {name: getattr(slide, name) for name in columns}
-        | {f"probability_{name}": value for name, value in slide.probabilities.items()}
-        for slide in slides
+        {"slide": slide.name} | {name: getattr(slide, name) for name in columns} | slide.numbers() for slide in slides
     ).set_index("slide")
 
 

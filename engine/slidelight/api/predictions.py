@@ -22,7 +22,7 @@ from slidelight.models.model import ModelCard
 from slidelight.results.regions import region_rows
 from slidelight.results.result import Result
 from slidelight.running.batch import Outcome
-from slidelight.tasks.prediction import Status
+from slidelight.tasks.prediction import PatientAnswer, Status
 from slidelight.workflows.export import Background, export, picture_step
 
 NOTEBOOK_PX = 900
@@ -112,6 +112,15 @@ class _NoSuchSlideError(UsageError, KeyError, IndexError):
 class Predictions(tuple[Prediction, ...]):
     """A `Prediction` for each slide, in their order. A slide's name also serves as an index."""
 
+    patients: tuple[PatientAnswer, ...] = ()
+    """The answer for each patient of the whole batch, from all their slides."""
+
+    def patient_table(self) -> pd.DataFrame:
+        """Return a row for each patient."""
+        facts = ("patient", "status", "prediction", "slides")
+        rows = [{name: getattr(one, name) for name in facts} | one.numbers() for one in self.patients]
+        return pd.DataFrame(rows).set_index("patient") if rows else pd.DataFrame()
+
     @overload
     def __getitem__(self, key: SupportsIndex | str) -> Prediction: ...
     @overload
@@ -131,7 +140,7 @@ class Predictions(tuple[Prediction, ...]):
         """Return a row for each slide, with the columns of `predictions.csv`."""
         if not self:
             return pd.DataFrame()
-        header, cells = prediction_table(self[0]._card.classes, [row_of(one._outcome) for one in self])
+        header, cells = prediction_table(self[0]._card.task.number_columns, [row_of(one._outcome) for one in self])
         return pd.DataFrame(cells, columns=header).set_index("slide")
 
     def _repr_html_(self) -> str:

@@ -83,9 +83,10 @@ def judge(cohort: Cohort, survey: Survey, *, training: bool = True) -> Check:
         if sample.source not in failed
     )
     groups = patient_groups(samples)
-    labels = [sample.label for sample in samples]
+    usable = replace(cohort, samples=samples)
+    labels = usable.stratum_names
     patients = Counter(label for label, _ in set(zip(labels, groups.tolist(), strict=True)))
-    giveaways = _giveaways(samples, [facts[sample.source] for sample in samples])
+    giveaways = _giveaways(usable, [facts[sample.source] for sample in samples])
     unscaled = {own: error for own, error in failed.items() if own.picture_folder and isinstance(error, ScaleError)}
     problems = [
         *cohort.problems,
@@ -94,7 +95,7 @@ def judge(cohort: Cohort, survey: Survey, *, training: bool = True) -> Check:
         *_repeated_scans(samples),
         *_lookalike_classes(cohort.classes),
         *giveaways.values(),
-        *_site_giveaway(samples, groups, training=training),
+        *_site_giveaway(usable, groups, training=training),
         *stray_problems([sample for sample in samples if facts[sample.source].is_stray]),
     ]
     if unscaled and not samples:
@@ -104,7 +105,6 @@ def judge(cohort: Cohort, survey: Survey, *, training: bool = True) -> Check:
         if shortage := cohort.shortage(patients):
             problems.append(Problem(Severity.FATAL, shortage))
     problems.sort(key=lambda problem: list(Severity).index(problem.severity))
-    usable = replace(cohort, samples=samples)
     return Check(usable, tuple(problems), tuple(failed.values()), patients, tuple(giveaways))
 
 
@@ -166,14 +166,14 @@ def _lookalike_classes(classes: Sequence[str]) -> Iterator[Problem]:
             yield warning(f'"{other}" and "{name}" are two classes. If they are one, merge them.')
 
 
-def _giveaways(samples: Sequence[Sample], facts: Sequence[Facts]) -> dict[str, Problem]:
+def _giveaways(cohort: Cohort, facts: Sequence[Facts]) -> dict[str, Problem]:
     readers: dict[str, Callable[[Sample, Facts], str]] = {
         "scanner": lambda _, own: own.scanner or "an unnamed scanner",
         "scale": lambda _, own: _scale_text(own),
         "amount of ink": lambda _, own: _ink_text(own),
         "file format": lambda m, _: "patches" if m.source.kind == "patches" else m.source.path.suffix.lower(),
     }
-    labels = [sample.label for sample in samples]
+    samples, labels = cohort.samples, cohort.stratum_names
     found = {fact: giveaway(fact, list(map(read, samples, facts)), labels) for fact, read in readers.items()}
     return {fact: _confounded(fact, finding) for fact, finding in found.items() if finding}
 
@@ -184,10 +184,11 @@ def _confounded(fact: str, finding: str) -> Problem:
     return warning(message, caveat=f"In its slides, the {fact} alone gave the class away. {risk}")
 
 
-def _site_giveaway(samples: Sequence[Sample], patients: Indices, *, training: bool) -> Iterator[Problem]:
-    if not site_tells_class(samples, patients):
+def _site_giveaway(cohort: Cohort, patients: Indices, *, training: bool) -> Iterator[Problem]:
+    if not site_tells_class(cohort, patients):
         return
-    names, sites = [sample.label for sample in samples], [sample.site or "an unnamed site" for sample in samples]
+    samples, names = cohort.samples, cohort.stratum_names
+    sites = [sample.site or "an unnamed site" for sample in samples]
     finding = giveaway("site", sites, names, SITE_ACCURACY) or "The site alone gives the class away."
     labels = np.unique(names, return_inverse=True)[1]
     if training and can_hold_out(labels, patients, site_groups(samples, patients)):

@@ -21,6 +21,8 @@ from slidelight.tasks.task import Targets
 if TYPE_CHECKING:
     from shapely import Geometry
 
+    from slidelight.cohorts.labelling import Labelling
+
 MIN_PER_CLASS = 3
 """Patients: one to fit, one to choose an epoch or a threshold, and one to score."""
 NEGATIVE_WORDS = (
@@ -36,6 +38,7 @@ class Sample:
 
     source: Source
     label: str
+    """A class or a number. In survival it is the time, followed by + where that is censored."""
     patient: str | None = None
     """None exactly when the patient is not known."""
     site: str | None = None
@@ -47,6 +50,8 @@ class Sample:
     """One for each scale, once the slide has been embedded."""
     lesion: "Geometry | None" = field(default=None, compare=False)
     """All the tissue that shows its label, in level-0 pixels, where outlines say. It is empty on a negative slide."""
+    columns: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """The cells of its row in the table, by their titles."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,16 @@ class Cohort:
     """Where the patients come from: any of "table", "folders", "names" and, in the window, "changes you made"."""
     left_out: Mapping[str, tuple[Sample, ...]] = field(default_factory=dict)
     """The slides with "no_label", and those of "normal_tissue" that have only their patient's label."""
+    per_patient: bool = False
+    """The labels are the patients', so each patient's slides are one bag."""
+    covariates: tuple[str, ...] = ()
+    """The titles of the columns that join the image."""
+    labelling: "Labelling | None" = None
+    """How it was read. None once its labels have been edited."""
+    unlisted: tuple[str, ...] = ()
+    """The slides that the table has no row for."""
+    absent: tuple[str, ...] = ()
+    """What the table names that is no slide here."""
 
     @classmethod
     def of(
@@ -134,8 +149,17 @@ class Cohort:
     def targets(self) -> Targets:
         return self.task.targets([sample.label for sample in self.samples])
 
+    @property
+    def stratum_names(self) -> list[str]:
+        """Each sample's class or, with none, its band of values or times."""
+        return self.task.stratum_names(self.targets)
+
     def with_classes(self, classes: Iterable[str], negative: str | None) -> "Cohort":
-        return replace(self, task=_classification(classes, negative, self.task.target))
+        """Ordered classes stay in the order given."""
+        if self.task.kind == "classification":
+            return replace(self, task=_classification(classes, negative, self.task.target))
+        update = {"classes": (kept := tuple(classes)), "negative": negative if kept[:1] == (negative,) else None}
+        return replace(self, task=self.task.model_copy(update=update)) if self.task.kind == "ordinal" else self
 
     def require_sound(self) -> None:
         if fatal := [problem.message for problem in self.problems if problem.severity == Severity.FATAL]:
@@ -144,14 +168,27 @@ class Cohort:
     def require_trainable(self) -> None:
         """Refuse what the labels alone show. `check_cohort` also reads the slides."""
         self.require_sound()
-        patients = {(m.label, label_key(m.patient) if m.patient else m.source) for m in self.samples}
+        patients = set(
+            zip(
+                self.stratum_names, (label_key(m.patient) if m.patient else m.source for m in self.samples), strict=True
+            )
+        )
         if shortage := self.shortage(Counter(label for label, _ in patients)):
             raise CohortError(shortage)
 
     def shortage(self, patients: Mapping[str, int]) -> str | None:
         """Say why this many patients in each class are too few to train on, if they are."""
-        if not self.classes:
+        if not self.classes and not patients:
             return f"{self.path}: every slide is left out."
+        if not self.classes:
+            if len(patients) > 1 and min(patients.values()) >= MIN_PER_CLASS:
+                return None
+            counts = listed(f"{name} {count:,}" for name, count in sorted(patients.items()))
+            events = f", {MIN_PER_CLASS} of them with the event" * (self.task.kind == "survival")
+            return (
+                f"{self.path}: too few usable slides to learn {self.task.question}. It needs {2 * MIN_PER_CLASS} or "
+                f"more patients{events}, and has: {counts}."
+            )
         if len(self.classes) < 2:
             return (
                 f'{self.path}: it has only one class, "{self.classes[0]}". Training needs at least two: put each '

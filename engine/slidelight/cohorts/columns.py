@@ -1,6 +1,7 @@
 """Work out which columns of a table hold the slide, label, patient, site and split."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,9 @@ from slidelight.cohorts.missing import is_missing, known
 from slidelight.cohorts.sheets import NOT_UNICODE, UNDECODABLE, TableRow
 from slidelight.cohorts.targets import is_censoring, is_event, is_follow_up, is_measurement
 from slidelight.core.errors import CohortError, FileError, UsageError
+from slidelight.core.numbers import number_in
 from slidelight.core.text import listed
+from slidelight.tasks.kinds import TaskName
 
 NO_COLUMN = "none"
 ID = re.compile(r"[a-z][-_ ]?\d|^\d{5,}$")
@@ -22,15 +25,31 @@ MOST_CLASSES = 50
 
 
 class AmbiguousTableError(CohortError):
-    """The user has to choose the column for a `role`, or the sheet, from the `candidates`."""
+    """The user has to choose the column for a `role`, the sheet or the event's value, from the `candidates`.
 
-    def __init__(self, message: str, role: str, candidates: Sequence[str], columns: Columns | None = None) -> None:
-        super().__init__(message, role, candidates, columns)
+    Where the table holds survival or measurements, `proposal` has the task and the columns that would read it so.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        role: str,
+        candidates: Sequence[str],
+        columns: Columns | None = None,
+        proposal: tuple[TaskName, dict[str, str]] | None = None,
+    ) -> None:
+        super().__init__(message, role, candidates, columns, proposal)
         self.message, self.role, self.candidates, self.columns = message, role, tuple(candidates), columns
+        self.proposal = proposal
 
     def __str__(self) -> str:
-        option = "--sheet" if self.role == "sheet" else f"--{self.role}-column"
-        return f"{self.message} Choose one with {option}." if self.candidates else self.message
+        option = {"sheet": "--sheet", "event_value": "--event-value"}.get(self.role, f"--{self.role}-column")
+        text = f"{self.message} Choose one with {option}." if self.candidates else self.message
+        if self.proposal is None:
+            return text
+        task, columns = self.proposal
+        options = " ".join(f"--{role}-column {shlex.quote(title)}" for role, title in columns.items())
+        return f"{text} To learn it as {'a number' if task == 'regression' else task}, give --task {task} {options}."
 
 
 @dataclass(frozen=True)
@@ -47,18 +66,29 @@ class TableLayout:
     """Where the rows are patients, the slides whose names or folders hold each one's id."""
     follow_up: str | None
     """The column of follow-up times, if the user has chosen how the follow-up ended for the labels."""
+    titles: dict[str, int]
+    """The position of every column."""
 
 
 def find_layout(
-    path: Path, rows: list[TableRow], matcher: Matcher, given: Mapping[str, str], merged: Collection[str] = ()
+    path: Path,
+    rows: list[TableRow],
+    matcher: Matcher,
+    given: Mapping[str, str],
+    merged: Collection[str] = (),
+    task: TaskName | None = "classification",
+    usual: Mapping[str, str] | None = None,
 ) -> TableLayout | None:
-    """Take the columns that the user has `given`, then those that their headings or their values make obvious.
+    """Take the columns that the user has `given`, then any `usual` ones, then those that are obvious.
 
-    Labels that the user has `merged` are classes, whatever they look like. None means that no row names a slide.
+    Labels that the user has `merged` are classes, whatever they look like. With no `task`, no labels are
+    looked for. In survival, the label's column is the event's. None means that no row names a slide.
     """
     table = _Table(path, _header(rows, matcher), rows, matcher)
     if not table.names_slides(given):
         return None
+    at_hand = set(map(label_key, table.titles.values()))
+    given = {role: name for role, name in (usual or {}).items() if label_key(name) in at_hand} | dict(given)
     for role, name in given.items():
         table.positions[role] = table.find(role, name)
     if "slide" not in given:
@@ -69,9 +99,14 @@ def find_layout(
             table.choose(role, [key] if (key := table.positions["slide"]) in named else named)
     ids = [] if "patient" in table.positions else table.repeated_ids()
     table.choose("patient", ids[:1])
-    alternatives = [] if "label" in given else table.choose_label()
+    if task == "survival":
+        table.choose_survival()
+    elif task == "regression" and "label" not in given:
+        table.choose_measurement()
+    alternatives = table.choose_label() if task and "label" not in table.positions else []
     positions = {role: column for role, column in table.positions.items() if column is not None}
-    table.require_classes(positions["label"], merged)
+    if task in ("classification", "ordinal"):
+        table.require_classes(positions["label"], merged)
     return TableLayout(
         table.rows,
         table.header,
@@ -80,7 +115,8 @@ def find_layout(
         tuple(table.titles[column] for column in alternatives),
         bool(ids),
         table.by_id(positions["slide"]),
-        table.follow_up(positions["label"]),
+        table.follow_up(positions["label"]) if task == "classification" else None,
+        {title: column for column, title in table.titles.items()},
     )
 
 
@@ -134,14 +170,14 @@ class _Table:
         values = {title: filter(None, (row[c] for row in self.rows[:500])) for c, title in self.titles.items()}
         examples = {title: ", ".join(sorted(dict.fromkeys(own), key=is_missing)[:3]) for title, own in values.items()}
         chosen = {role: column for role, column in self.positions.items() if column is not None}
-        heading = self.headings[chosen["label"]] if "label" in chosen else ""
+        heading = self.headings[chosen.get("time", chosen["label"])] if "label" in chosen else ""
         target = "" if is_generic_label(heading) else heading
         return Columns(examples, {role: self.titles[column] for role, column in chosen.items()}, target)
 
     def find(self, role: str, name: str) -> int | None:
         by_name = {str(column + 1): column for column in self.titles}
         by_name |= {label_key(title): column for column, title in self.titles.items()}
-        if label_key(name) in by_name or (label_key(name) == NO_COLUMN and role not in ("slide", "label")):
+        if label_key(name) in by_name or (label_key(name) == NO_COLUMN and role in ("patient", "site", "split")):
             return by_name.get(label_key(name))
         if not name.isascii() and (garbled := [title for title in self.titles.values() if UNDECODABLE in title]):
             raise FileError(self.path, f'the heading "{garbled[0]}" {NOT_UNICODE}')
@@ -227,6 +263,29 @@ class _Table:
         alternatives = [c for c in classlike if not named or rank_of("label", self.headings[c]) is not None]
         return [] if promised else [column for column in alternatives if not self._alike(chosen, column, "label")]
 
+    def choose_measurement(self) -> None:
+        free = [c for c in self.titles if c not in self.positions.values() and self.filled(c)]
+        numeric = [c for c in free if all(number_in(value) is not None for value in self.filled(c)[:100])]
+        named = [column for column in self.best_named("label") if column in numeric]
+        self.choose("label", named or [column for column in numeric if self._is_measurement(column)] or numeric)
+
+    def choose_survival(self) -> None:
+        ends = [role for role in ("event", "censored", "label") if role in self.positions]
+        if len({self.positions[role] for role in ends}) > 1 or {"event", "censored"} <= set(ends):
+            raise UsageError("Survival takes one column for how each follow-up ended: the event's, or the censoring's.")
+        if "time" not in self.positions:
+            times = [c for c, heading in self.headings.items() if is_follow_up(heading, self.filled(c))]
+            self.choose("time", [c for c in times if c not in self.positions.values()])
+        if not ends:
+            self.choose("event", [c for c in self._classlike() if is_event(h := self.headings[c]) or is_censoring(h)])
+        for role in ("time", *["event"] * (not ends)):
+            if role not in self.positions:
+                free = [column for column in self.titles if column not in self.positions.values()]
+                raise self._ambiguous(role, free, f"no column is plainly the {role} of each follow-up")
+        self.positions["label"] = self.positions[(ends or ["event"])[0]]
+        if self.positions["label"] == self.positions["time"]:
+            raise UsageError("The times and the events of survival are two columns.")
+
     def follow_up(self, column: int) -> str | None:
         """Return the title of the follow-up times, if the table has some and this column says how they ended."""
         if not is_event(self.headings[column]) and not is_censoring(self.headings[column]):
@@ -240,27 +299,30 @@ class _Table:
         if is_measurement(self.headings[column], values):
             what = "survival times" if is_follow_up(self.headings[column], values) else "continuous numbers"
             what = "percentages" if "%" in self.headings[column] + values[0] else what
+            events = (c for c in self._classlike() if self.follow_up(c) == self.titles[column])
+            event = next(events, None) if what == "survival times" else None
             raise self._no_classes(
-                f'"{self.titles[column]}" ({self.columns().examples[self.titles[column]]}) holds {what}, and '
-                f"Slidelight learns classes: its {len(set(values)):,} values would be as many classes, in no order. "
-                "Cut them into a few classes, such as low and high, in a column of their own."
+                f'"{self.titles[column]}" ({self.columns().examples[self.titles[column]]}) holds {what}, and not '
+                f"classes: its {len(set(values)):,} values would be as many classes, in no order.",
+                ("regression", {"label": self.titles[column]}) if event is None else self._survival(event).proposal,
             )
 
     def _survival(self, event: int) -> AmbiguousTableError:
-        time = self.follow_up(event)
+        time, role = self.follow_up(event), "censored" if is_censoring(self.headings[event]) else "event"
         return self._no_classes(
             f'it is a table of survival: "{self.titles[event]}" says whether each follow-up ended in an event or was '
-            "censored" + (f', and "{time}" how long it was' if time else "") + ". Slidelight learns classes and not "
-            "survival times, and a model of that column would learn who was followed for long enough."
+            "censored" + (f', and "{time}" how long it was' if time else "") + ". A model of that column alone would "
+            "learn who was followed for long enough.",
+            ("survival", {"time": time, role: self.titles[event]}) if time else None,
         )
 
-    def _no_classes(self, cause: str) -> AmbiguousTableError:
+    def _no_classes(self, cause: str, proposal: tuple[TaskName, dict[str, str]] | None) -> AmbiguousTableError:
         self.positions.pop("label", None)
         others = [
             self.titles[c] for c in self._classlike() if not (self.follow_up(c) or is_censoring(self.headings[c]))
         ]
         offer = f" Columns that could be classes: {listed(others)}." if others else ""
-        return AmbiguousTableError(f"{self.path}: {cause}{offer}", "label", others, self.columns())
+        return AmbiguousTableError(f"{self.path}: {cause}{offer}", "label", others, self.columns(), proposal)
 
     def _is_measurement(self, column: int) -> bool:
         return is_measurement(self.headings[column], self.filled(column))

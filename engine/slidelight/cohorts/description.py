@@ -15,7 +15,8 @@ def slides_by_patient(cohort: Cohort) -> dict[str, list[str]]:
 
 def columns_text(cohort: Cohort) -> str:
     """Name the column that was used for each role. It is empty for class folders."""
-    return ", ".join(f'{role} "{title}"' for role, title in _columns(cohort).items())
+    ends = {"event", "censored"} & set(_columns(cohort))
+    return ", ".join(f'{role} "{title}"' for role, title in _columns(cohort).items() if role != "label" or not ends)
 
 
 def patients_text(cohort: Cohort) -> str:
@@ -27,6 +28,9 @@ def patients_text(cohort: Cohort) -> str:
     origins = " and ".join(f"the {origin}" for origin in cohort.patients_from)
     text = f"{counted(known, 'slide')} of {counted(len(patients), 'patient')}" + (origins and f", from {origins}")
     unknown = len(cohort.samples) - known
+    text += ". Each label is the patient's, so their slides are learnt as one" * (
+        cohort.per_patient and known > len(patients)
+    )
     return f"{text}." + (f" No patient is known for {counted(unknown, 'slide')}." if unknown else "")
 
 

@@ -111,7 +111,11 @@ class Draft:
         used = {sample.label for sample in samples}
         origins = self.original.patients_from + (("changes you made",) if self.patients else ())
         edited = replace(self.original, samples=samples, patients_from=origins).leaving_out(out)
-        return edited.with_classes(used, self.negative if self.negative in used else None)
+        edited = edited.with_classes(
+            filter(used.__contains__, self.classes), self.negative if self.negative in used else None
+        )
+        is_as_read = (edited.samples, edited.task) == (self.original.samples, self.original.task)
+        return edited if is_as_read else replace(edited, labelling=None)
 
     def save(self, path: Path) -> None:
         """Write a label table that gives this cohort again."""

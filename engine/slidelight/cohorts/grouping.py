@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from slidelight.bags.out_of_distribution import spread
-from slidelight.cohorts.cohort import MIN_PER_CLASS, Sample
+from slidelight.cohorts.cohort import MIN_PER_CLASS, Cohort, Sample
 from slidelight.cohorts.confounding import giveaway
 from slidelight.cohorts.splits import joined, stratified_folds
 from slidelight.core.geometry import Floats, Indices
@@ -38,13 +38,13 @@ def knows_patients(samples: Sequence[Sample]) -> bool:
     return sum(sample.patient is not None for sample in samples) >= KNOWN_SHARE * len(samples)
 
 
-def site_tells_class(samples: Sequence[Sample], patients: Indices) -> bool:
+def site_tells_class(cohort: Cohort, patients: Indices) -> bool:
     """Whether the class can be guessed from the site alone. Each patient counts once, so that their own slides do not
     vouch for their site.
     """
-    once = {(patient, sample.label): sample for patient, sample in zip(patients.tolist(), samples, strict=True)}
+    once = dict(zip(zip(patients.tolist(), cohort.stratum_names, strict=True), cohort.samples, strict=True))
     sites = [sample.site or "" for sample in once.values()]
-    return bool(giveaway("site", sites, [sample.label for sample in once.values()], SITE_ACCURACY))
+    return bool(giveaway("site", sites, [name for _, name in once], SITE_ACCURACY))
 
 
 def site_groups(samples: Sequence[Sample], patients: Indices) -> Indices:

@@ -7,6 +7,7 @@ from slidelight.cohorts.cohort import label_key
 from slidelight.cohorts.sheets import TableRow
 
 ROLES = ("slide", "label", "patient", "site", "split")
+SURVIVAL_ROLES = ("time", "event", "censored")
 NAMES = {
     "slide": ("slide wsi image img scan file filename filepath path slidefile slidepath imagefile imagepath",),
     "patient": (

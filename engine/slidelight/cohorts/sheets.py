@@ -7,7 +7,7 @@ import re
 import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -39,13 +39,30 @@ FORMULA_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NU
 """What a failed look-up leaves in a cell. It is no label and no patient."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TableRow:
     number: int
     cells: list[str]
 
     def __getitem__(self, column: int | None) -> str:
         return self.cells[column] if column is not None and column < len(self.cells) else ""
+
+
+@dataclass(frozen=True, eq=False)
+class Cells(Mapping[str, str]):
+    """A row by its columns' titles, which all the rows share."""
+
+    row: TableRow
+    positions: Mapping[str, int]
+
+    def __getitem__(self, title: str) -> str:
+        return self.row[self.positions[title]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.positions)
+
+    def __len__(self) -> int:
+        return len(self.positions)
 
 
 def read_sheets(path: Path) -> dict[str, list[TableRow]]:

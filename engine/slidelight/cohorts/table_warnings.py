@@ -20,13 +20,6 @@ def unmatched(table: Path, absent: list[str], unlisted: list[str]) -> Iterator[P
         yield warning(f"{count} left out, with no row in {table.name}: {listed(unlisted)}.", unlisted)
 
 
-def labels_of_patients(table: Path) -> Problem:
-    return warning(
-        f"{table.name} lists patients, so each label was given to that patient's slides.",
-        caveat="The labels were those of patients, so a training slide may not show what its label says.",
-    )
-
-
 def doubts(layout: TableLayout, samples: list[Sample]) -> Iterator[Problem]:
     chosen, examples = layout.columns.chosen, layout.columns.examples
     label = chosen["label"]

@@ -1,9 +1,10 @@
 """The labels that a table gives to the inputs that it names."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from slidelight.bags.sources import Source
 from slidelight.cohorts.cases import is_normal_tissue
@@ -13,13 +14,17 @@ from slidelight.cohorts.downloads import plain_rows
 from slidelight.cohorts.headings import ROLES, rank_of
 from slidelight.cohorts.matching import Matcher, form_of, has_extension, is_sample, repeats_name
 from slidelight.cohorts.missing import is_missing, known
+from slidelight.cohorts.outcomes import Outcomes
 from slidelight.cohorts.pairs import HeadedTable, joined
 from slidelight.cohorts.problems import Problem, Severity
-from slidelight.cohorts.sheets import NOT_UNICODE, UNDECODABLE, TableRow, read_sheets, require_named_values
+from slidelight.cohorts.sheets import NOT_UNICODE, UNDECODABLE, Cells, TableRow, read_sheets, require_named_values
 from slidelight.cohorts.splits import SPLIT_NAMES
-from slidelight.cohorts.table_warnings import doubts, labels_of_patients, lost_zeros, unmatched
+from slidelight.cohorts.table_warnings import doubts, lost_zeros, unmatched
 from slidelight.core.errors import CohortError, FileError, UsageError
 from slidelight.core.text import listed
+
+if TYPE_CHECKING:
+    from slidelight.cohorts.labelling import Labelling
 
 
 @dataclass(frozen=True)
@@ -30,20 +35,18 @@ class TableLabels:
     """Slides that have only their patient's label, which is that of a tumour that they do not show."""
     problems: list[Problem]
     columns: Columns
+    per_patient: bool
+    """The table's rows are patients."""
+    event_values: tuple[str, ...]
+    unlisted: tuple[str, ...]
+    absent: tuple[str, ...]
 
 
-def read_labels(
-    table: Path,
-    root: Path,
-    sources: list[Source],
-    columns: Mapping[str, str],
-    sheet: str | None,
-    slide_table: Path | None,
-    merged: Collection[str],
-    *,
-    from_names: bool,
-) -> TableLabels:
-    """Label the `sources` found at `root`. With a `slide_table`, that names the slides of the patients in `table`."""
+def read_labels(root: Path, sources: list[Source], labelling: "Labelling") -> TableLabels:
+    """Label the `sources` found at `root`. A table of slides names those of the patients in the table of labels."""
+    table, slide_table, columns, task = labelling.table, labelling.slide_table, labelling.columns, labelling.task_name
+    assert table is not None
+    sheet, merged, from_names = labelling.sheet, labelling.merges, labelling.patients_from_names
     matcher = Matcher(root, sources)
     rows, given, slide_columns = plain_rows(_sheet(table, read_sheets(table), sheet, matcher)), dict(columns), None
     if slide_table is not None:
@@ -53,38 +56,61 @@ def read_labels(
         rows, heading = joined(patients, slides, columns.get("patient"))
         given["patient"] = NO_COLUMN if columns.get("patient") == NO_COLUMN else heading
         slide_columns = len(slides.header.cells)
-    if (layout := find_layout(table, rows, matcher, given, merged)) is None:
+    if (layout := find_layout(table, rows, matcher, given, merged, task, labelling.usual_columns)) is None:
         raise _nothing_matches(slide_table or table, root, rows, sources)
     found = _Matches(table, layout, matcher)
     if not found.rows and not found.vague:
         raise _nothing_matches(slide_table or table, root, [TableRow(0, found.absent)], sources)
-    samples, problems = _reconciled(table, [found.rows[source] for source in sources if source in found.rows])
+    outcomes = Outcomes(table, layout, list(found.used))
+    if task == "survival":
+        outcomes.read_survival(labelling.event_values, labelling.usual)
+    elif task == "regression":
+        outcomes.read_numbers()
+    elif task == "ordinal":
+        outcomes.read_grades((*merged, *labelling.order))
+    by_slide = [
+        [replace(sample, label=outcomes.labels.get(row, sample.label)) for row, sample in found.rows[source]]
+        for source in sources
+        if source in found.rows
+    ]
+    samples, problems = _reconciled(table, by_slide)
     if found.vague:
         names = listed(found.vague)
         message = f"{table.name}: more than one file has the name {names}. Give each one's folder in the table."
         problems.append(Problem(Severity.FATAL, message))
     samples = _with_patients(samples, layout, is_chosen="patient" in given, from_names=from_names)
-    of_patients = found.rows if slide_columns and layout.positions["label"] >= slide_columns else found.by_patient
+    of_patients = (
+        found.rows if slide_columns and layout.positions.get("label", 0) >= slide_columns else found.by_patient
+    )
     labelled = (sample for sample in samples if sample.source in of_patients and not is_missing(sample.label))
     normal = {sample.source: sample for sample in labelled if is_normal_tissue(sample.source.name)}
     samples = [sample for sample in samples if sample.source not in normal]
     unlisted = [source.name for source in sources if source not in found.named]
     problems += unmatched(slide_table or table, found.absent, unlisted)
-    problems += [labels_of_patients(table)] if found.by_patient else []
-    problems += doubts(layout, identified(samples, patients_from_names=from_names))
-    return TableLabels(samples, list(normal.values()), problems, layout.columns)
+    problems += outcomes.problems
+    problems += doubts(layout, identified(samples, patients_from_names=from_names)) if task else ()
+    return TableLabels(
+        samples,
+        list(normal.values()),
+        problems,
+        layout.columns,
+        bool(of_patients),
+        outcomes.event_values,
+        tuple(unlisted),
+        tuple(found.absent),
+    )
 
 
 class _Matches:
     """The rows that speak of each input. Its own rows outrank its patient's."""
 
     def __init__(self, table: Path, layout: TableLayout, matcher: Matcher) -> None:
-        own: dict[Source, list[Sample]] = {}
-        shared: dict[Source, list[Sample]] = {}
+        own: dict[Source, list[tuple[TableRow, Sample]]] = {}
+        shared: dict[Source, list[tuple[TableRow, Sample]]] = {}
         absent: dict[str, None] = {}
         self.named: set[Source] = set()
         self.vague: list[str] = []
-        for cell, label, patient, site, split in _records(table, layout, matcher):
+        for row, (cell, label, patient, site, split) in _records(table, layout, matcher):
             found, of_patient = matcher.slides(cell, label), layout.by_id.get(cell, [])
             self.named.update(found, (s for s in matcher.namesakes(cell) if form_of(s) != form_of(found[0])))
             if len(found) > 1:
@@ -98,8 +124,10 @@ class _Matches:
             part = known(SPLIT_NAMES.get(label_key(split), label_key(split)))
             for source in {*found, *matcher.one_form_each(of_patient)}:
                 rows = own if source in found or is_sample(cell) else shared
-                rows.setdefault(source, []).append(Sample(source, label, known(patient), known(site), part))
+                sample = Sample(source, label, known(patient), known(site), part, columns=Cells(row, layout.titles))
+                rows.setdefault(source, []).append((row, sample))
         self.rows, self.by_patient, self.absent = shared | own, shared.keys() - own.keys(), list(absent)
+        self.used = sorted({row for rows in self.rows.values() for row, _ in rows}, key=lambda row: row.number)
 
 
 def _with_patients(samples: list[Sample], layout: TableLayout, *, is_chosen: bool, from_names: bool) -> list[Sample]:
@@ -146,8 +174,8 @@ def _nothing_matches(table: Path, root: Path, rows: list[TableRow], sources: lis
     )
 
 
-def _records(table: Path, layout: TableLayout, matcher: Matcher) -> Iterator[list[str]]:
-    """Yield the slide, label, patient, site and split of each row."""
+def _records(table: Path, layout: TableLayout, matcher: Matcher) -> Iterator[tuple[TableRow, list[str]]]:
+    """Yield each row with its slide, label, patient, site and split."""
     for row in layout.rows:
         record = [row[layout.positions.get(role)] for role in ROLES]
         if layout.header and (record[0] in layout.by_id or any(map(matcher.knows, row.cells))):
@@ -155,7 +183,7 @@ def _records(table: Path, layout: TableLayout, matcher: Matcher) -> Iterator[lis
         if garbled := [cell for cell in record if UNDECODABLE in cell]:
             raise FileError(table, f'"{garbled[0]}" in row {row.number:,} {NOT_UNICODE}')
         if record[0]:
-            yield record
+            yield row, record
 
 
 def _reconciled(table: Path, rows_by_slide: list[list[Sample]]) -> tuple[list[Sample], list[Problem]]:
@@ -164,7 +192,8 @@ def _reconciled(table: Path, rows_by_slide: list[list[Sample]]) -> tuple[list[Sa
     conflicts: dict[str, dict[str, str]] = {}
     sites: dict[str, str] = {}
     for rows in rows_by_slide:
-        name, facts = rows[0].source.name, {}
+        name = rows[0].source.name
+        facts: dict[str, Any] = {}
         for role in ROLES[1:]:
             values = {label_key(value): value for row in rows if (value := getattr(row, role))}
             stated = [value for value in values.values() if not is_missing(value)]
@@ -174,9 +203,8 @@ def _reconciled(table: Path, rows_by_slide: list[list[Sample]]) -> tuple[list[Sa
         if facts["site"]:
             facts["site"] = sites.setdefault(label_key(facts["site"]), facts["site"])
         if name not in conflicts.get("label", ()):
-            samples.append(
-                Sample(rows[0].source, facts["label"] or "", facts["patient"], facts["site"], facts["split"])
-            )
+            own = next((row for row in rows if row.label == facts["label"]), rows[0])
+            samples.append(replace(own, **facts | {"label": facts["label"] or ""}))
     problems = [
         Problem(
             Severity.FATAL,

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from slidelight.cohorts.headings import words_of
+from slidelight.core.numbers import number_in
 
-NUMBER = re.compile(r"[<>≤≥~]?=? ?([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) ?(%?)")
 MEASURE = re.compile(r"percent(age)?|pct|fraction|proportion|purity|ratio|age|days?|weeks?|months?|years?|time")
 ENDPOINT = r"os|dfs|pfs|dss|rfs|efs|pfi|dfi|bcr|surv|survival"
 FOLLOW_UP = re.compile(rf"{ENDPOINT}|days?|weeks?|months?|years|time|futime|duration|follow|followup|fu|tte")
@@ -24,15 +24,15 @@ LOWEST_CODE = 1000
 
 def is_measurement(heading: str, values: Sequence[str]) -> bool:
     """Say whether a column's values, without the missing ones, are amounts and not grades or numbered classes."""
-    matches = [match for value in values if (match := NUMBER.fullmatch(value))]
-    numbers = {float(match[1].replace(",", ".")) for match in matches}
-    if len(numbers) <= 2 or len(matches) < 0.8 * len(values):
+    matches = {value: number for value in set(values) if (number := number_in(value)) is not None}
+    numbers, count = set(matches.values()), sum(value in matches for value in values)
+    if len(numbers) <= 2 or count < 0.8 * len(values):
         return False
     whole = all(number.is_integer() for number in numbers)
     said = "%" in heading or any(map(MEASURE.fullmatch, words_of(heading)))
-    if any(match[2] for match in matches) or (said and not (whole and max(numbers) < FEWEST_VALUES)):
+    if any("%" in value for value in matches) or (said and not (whole and max(numbers) < FEWEST_VALUES)):
         return True
-    recurring = len(matches) >= 3 * len(numbers)
+    recurring = count >= 3 * len(numbers)
     numbered = recurring and max(numbers) <= len(numbers) <= 3 * HIGHEST_GRADE
     coded = recurring and min(numbers) >= LOWEST_CODE and len(numbers) <= HIGHEST_GRADE
     graded = min(numbers) >= -1 and max(numbers) <= HIGHEST_GRADE

@@ -22,6 +22,7 @@ CELL_MARKUP_BYTES = 100
 OWN_HEADER = re.compile(
     r"slide,status,prediction,.*,(code|blinded|disagreement)"
     r"|slide,label,patient,site,status,prediction,.*,error"
+    r"|patient,status,prediction,.*,notes,slides"
     r"|set,count,auc,.*_high"
     r"|name,.*,fold_auc_mean,.*,model"
     r"|.*,AUC over folds"

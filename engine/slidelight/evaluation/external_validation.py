@@ -10,7 +10,7 @@ from slidelight.cohorts.cohort import Cohort, label_key
 from slidelight.cohorts.problems import Problem, Severity, warning
 from slidelight.cohorts.splits import patient_groups
 from slidelight.core.aliases import is_among
-from slidelight.core.errors import FileError
+from slidelight.core.errors import FileError, UsageError
 from slidelight.core.text import counted, listed
 from slidelight.evaluation.localisation import Localised
 from slidelight.models.model import ModelCard
@@ -75,6 +75,12 @@ class Evaluation:
 
 def in_classes(cohort: Cohort, card: ModelCard) -> Cohort:
     """Give a cohort a model's classes. Labels that the model does not have are a fatal problem."""
+    if not card.classes and cohort.task.kind == card.task.kind:
+        return replace(cohort, task=card.task)
+    if not (card.classes and cohort.classes):
+        raise UsageError(
+            f"{cohort.path}: its labels were read for {cohort.task.kind}, but the model is of {card.task.kind}."
+        )
     own = {label_key(name): name for name in card.classes}
     if foreign := [name for name in cohort.classes if label_key(name) not in own]:
         message = (

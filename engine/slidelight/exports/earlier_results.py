@@ -15,7 +15,7 @@ from slidelight.core.tables import TABLE, first_column
 from slidelight.exports.evaluation_report import SUMMARY
 from slidelight.results.file import FORMAT_VERSION, VERSION_ATTRIBUTE, read_result
 
-TABLE_NAME = "predictions.csv"
+TABLE_NAME, PATIENTS_NAME = "predictions.csv", "patient_predictions.csv"
 RESULT = hdf5_kind("a result file", VERSION_ATTRIBUTE, FORMAT_VERSION)
 
 
@@ -41,10 +41,11 @@ def stale_results(
 
 
 def clear_run(folder: Path, stale: Iterable[Path], guard: Guard) -> None:
-    """Delete the table, then these results, and the subfolders that this empties, whose names may be patients'."""
+    """Delete the tables, then these results, and the subfolders that this empties, whose names may be patients'."""
     guard.check(table := folder / TABLE_NAME, TABLE)
     with writing(table):
         table.unlink(missing_ok=True)
+    guard.remove(folder / PATIENTS_NAME, TABLE)
     for path in stale:
         guard.remove(path, RESULT)
         with suppress(OSError):

@@ -9,7 +9,7 @@ from slidelight.bags.sources import Source
 from slidelight.core.errors import FileError
 from slidelight.core.outputs import DEFAULT_GUARD, Guard
 from slidelight.core.tables import TABLE, write_table
-from slidelight.exports.earlier_results import RESULT, TABLE_NAME, clear_run, stale_results
+from slidelight.exports.earlier_results import PATIENTS_NAME, RESULT, TABLE_NAME, clear_run, stale_results
 from slidelight.exports.prediction_table import PredictionRow, prediction_table
 from slidelight.models.model import Model
 from slidelight.results.file import write_result
@@ -18,7 +18,7 @@ from slidelight.reviews.question import Question
 from slidelight.reviews.store import stored_sign_offs
 from slidelight.running.batch import Outcome
 from slidelight.slides.fingerprint import known_fingerprint
-from slidelight.tasks.prediction import Status
+from slidelight.tasks.prediction import PatientAnswer, Status
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def save_predictions(
     What an earlier run left goes first, so a folder without a table is one whose run was interrupted.
     """
     guard = guard.with_inputs(source.path for source in sources)
-    guard.check_ahead([folder / TABLE_NAME], TABLE)
+    guard.check_ahead([folder / TABLE_NAME, folder / PATIENTS_NAME], TABLE)
     guard.check_ahead([folder / f"{source.name}.h5" for source in sources if not anonymous], RESULT)
     stale = stale_results(folder, model.identity, sources, guard, anonymous=anonymous)
     saved: list[Saved] = []
@@ -78,8 +78,37 @@ def save_predictions(
             row, summary = replace(row, prediction=None, error=f"{error.path.name}: {error.cause}"), f"{error}"
         saved.append(Saved(row, summary))
     rows = [one.row for one in saved]
-    write_table(folder / TABLE_NAME, *prediction_table(model.card.classes, rows, anonymous=anonymous), guard)
+    write_table(
+        folder / TABLE_NAME, *prediction_table(model.card.task.number_columns, rows, anonymous=anonymous), guard
+    )
     return saved
+
+
+def save_patients(
+    model: Model,
+    answers: Sequence[PatientAnswer],
+    rows: Sequence[PredictionRow],
+    folder: Path,
+    *,
+    anonymous: bool = False,
+    guard: Guard = DEFAULT_GUARD,
+) -> None:
+    """Write a row for each patient. An `anonymous` one goes by the code of their first slide."""
+    names = {row.source.name: row.code if anonymous else row.source.name for row in rows}
+    numbers = model.card.task.number_columns
+    cells = [
+        [
+            names[one.slides[0]] if anonymous else one.patient,
+            one.status,
+            one.prediction,
+            *map(one.numbers().get, numbers),
+            " ".join(one.notes),
+            "; ".join(names[name] for name in one.slides),
+        ]
+        for one in answers
+    ]
+    header = ["patient", "status", "prediction", *numbers, "notes", "slides"]
+    write_table(folder / PATIENTS_NAME, header, cells, guard)
 
 
 def _save_result(result: Result | None, path: Path, guard: Guard) -> None:

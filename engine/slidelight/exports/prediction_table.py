@@ -34,20 +34,20 @@ class PredictionRow:
 
 
 def prediction_table(
-    classes: Sequence[str], rows: Sequence[PredictionRow], *, anonymous: bool = False
+    numbers: Sequence[str], rows: Sequence[PredictionRow], *, anonymous: bool = False
 ) -> tuple[list[str], list[list[object]]]:
     """Return the header and the rows. The columns of reviews are there when any slide has one. The codes are the key to
     anonymous exports.
     """
-    header = ["slide", "status", "prediction", *(f"probability_{name}" for name in classes), "notes", "error", "code"]
+    header = ["slide", "status", "prediction", *numbers, "notes", "error", "code"]
     header += REVIEW_COLUMNS if any(row.sign_offs != NO_SIGN_OFFS for row in rows) else ()
-    return header, [_cells(row, classes, anonymous)[: len(header)] for row in rows]
+    return header, [_cells(row, numbers, anonymous)[: len(header)] for row in rows]
 
 
-def _cells(row: PredictionRow, classes: Sequence[str], anonymous: bool) -> list[object]:
-    call: list[object] = [None] * (len(classes) + 2)
+def _cells(row: PredictionRow, numbers: Sequence[str], anonymous: bool) -> list[object]:
+    call: list[object] = [None] * (len(numbers) + 2)
     if own := row.prediction:
-        call = [own.prediction, *(own.probabilities[name] for name in classes), " ".join(own.notes)]
+        call = [own.prediction, *map(own.numbers().get, numbers), " ".join(own.notes)]
     signed = review_cells(row.sign_offs.anonymised() if anonymous else row.sign_offs)
     error = row.error and (ANONYMOUS_ERROR if anonymous else without_folder(row.error, row.source.path))
     return [row.code if anonymous else row.source.name, row.status, *call, error, row.code, *signed.values()]

@@ -59,7 +59,7 @@ class EndToEnd:
         unfreeze(backbone := load_backbone(self._encoder, weights_file(self._encoder, progress)))
         precision = "auto" if card.recipe.precision == "int8" else card.recipe.precision
         self._network = trainable(TileNetwork(backbone, design), self._device, precision)
-        self._objective = card.task.objective(plan.targets, card.network_kind)
+        self._objective = card.task.objective(plan.targets, card.network_kind, plan.developed_on)
         standardisation = CohortSummary.of(files, card, progress.part(0, 0)).standardisation(self._fold.train)
         self._head = Head(model, self._objective, standardisation, self._device)
         trained = {name: value for name, value in backbone.named_parameters() if value.requires_grad}

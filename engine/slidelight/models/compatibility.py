@@ -6,7 +6,9 @@ from pathlib import Path
 
 from slidelight.bags.bag import Bag
 from slidelight.bags.recipe import Recipe
+from slidelight.cohorts.cohort import Sample, label_key
 from slidelight.core.errors import FileError
+from slidelight.core.text import listed
 from slidelight.models.model import ModelCard
 from slidelight.models.two_scales import with_context
 
@@ -27,6 +29,16 @@ def assembled(card: ModelCard, bags: Sequence[Bag], path: Path) -> Bag:
 
     bag = with_context(bags[0], matching(card.context)) if card.context else bags[0]
     return replace(bag, members=tuple(matching(member.recipe) for member in card.members if member.recipe))
+
+
+def require_covariates(card: ModelCard, samples: Sequence[Sample], table: Path | None) -> None:
+    """Refuse a table that has some of a model's covariates and lacks others, as a misspelt heading would."""
+    if card.clinical is None or table is None:
+        return
+    titles = {label_key(title) for title in next((sample.columns for sample in samples if sample.columns), ())}
+    lacking = [name for name in card.clinical.names if label_key(name) not in titles]
+    if 0 < len(lacking) < len(card.clinical.names):
+        raise FileError(table, f"it has no values of {listed(lacking)}. The model uses {listed(card.clinical.names)}.")
 
 
 def require_fit(card: ModelCard, bag: Bag, path: Path) -> None:

@@ -96,7 +96,7 @@ def answer(task: Task, networks: NetworkKind, logits: Reals, members: int) -> Pr
     together = task.predict(logits, networks)
     if members == 1 or together.uncertain:
         return together
-    dissent = [task.predict(own, networks).prediction != together.prediction for own in np.split(logits, members)]
+    dissent = [task.contradicts(task.predict(own, networks), together) for own in np.split(logits, members)]
     split = np.mean(dissent) > MOST_DISSENT or (together.is_negative and dissent[0])
     return together.doubted(Doubt.SPLIT if split else None)
 

@@ -23,7 +23,7 @@ from slidelight.tasks.classification.task import Classification
 MODEL_SUFFIX = ".slidelight"
 CHECKPOINT_SUFFIXES = (".pt", ".pth", ".ckpt")
 IMPORT_ADVICE = " To make a model of a DSMIL or CLAM checkpoint, use `slidelight import checkpoint`."
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 HEADER_KEY = "slidelight_model"
 SNIFFED_BYTES = 64
 ENCODER_PREFIX = "encoder."
@@ -92,7 +92,9 @@ def _card(text: str, version: int) -> ModelCard:
         task = {name: fields.pop(name) for name in Classification.model_fields if name in fields}
         if validation := fields.get("validation"):
             _narrow_perfect_auc(validation["metrics"])
-        text = json.dumps(fields | {"task": task, "imported": fields.get("settings") is None})
+        text = json.dumps(
+            fields | {"task": task | {"kind": "classification"}, "imported": fields.get("settings") is None}
+        )
     return ModelCard.model_validate_json(text)
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -11,13 +11,19 @@ from pydantic import BaseModel, PositiveInt, model_validator
 from slidelight.bags.recipe import Recipe
 from slidelight.cohorts.grouping import SplitBy
 from slidelight.core.aliases import aliases_of
+from slidelight.core.errors import UsageError
 from slidelight.core.geometry import Floats
 from slidelight.mil.marked_tiles import MARKS, TILE_CLASSIFIER
 from slidelight.mil.methods import METHODS
+from slidelight.models.clinical import ClinicalModel
 from slidelight.models.lineage import Lineage
 from slidelight.models.settings import Settings
+from slidelight.tasks.classification.metrics import ClassificationMetrics
+from slidelight.tasks.classification.task import Classification
+from slidelight.tasks.difference import Difference
 from slidelight.tasks.kinds import AnyBreakdown, AnyTask
 from slidelight.tasks.metrics import Metrics
+from slidelight.tasks.prediction import Prediction
 from slidelight.tasks.task import NetworkKind
 from slidelight.tasks.verdict import Verdict, verdict_on
 
@@ -43,25 +49,53 @@ class Validation(BaseModel, frozen=True):
     knows_patients: bool = True
     passed_before: bool = False
     """These are the figures of a recalibration, and the model that it began from made calls."""
+    per_patient: bool = False
+    """Each slide was given its patient's answer, from one bag of all their slides."""
+    image: AnyBreakdown | None = None
+    """Of the slides alone, where `metrics` are of slides and covariates together."""
+    clinical: AnyBreakdown | None = None
+    """Of the covariates alone."""
+    differences: dict[str, Difference] = {}
+    """The chief metric less that of the "baseline", and of any "image" and "clinical"."""
+    repeats: tuple[float, ...] = ()
+    """The chief metric in each repeat of the cross-validation."""
 
     @model_validator(mode="after")
     def _was_measured(self) -> Self:
         if self.metrics.skill is None:
-            raise ValueError("its validation has no AUC")
+            raise ValueError("its validation has nothing to judge it by")
         return self
 
     def metric_sets(self, *, sites: bool = True) -> dict[str, Metrics]:
         """Return the figures by slide, by patient where that differs, for the baseline, and by site."""
         metrics = self.metrics
-        sets: dict[str, Metrics] = {"Slides": metrics.slides}
+        sets: dict[str, Metrics] = {"Patients" if self.per_patient else "Slides": self.headline}
         if self.knows_patients and metrics.patients.count != metrics.slides.count:
             sets["Patients"] = metrics.patients
-        sets |= {"Mean-feature baseline": self.baseline.slides} if self.baseline else {}
+        rivals = {
+            "Clinical columns alone": self.clinical,
+            "Image alone": self.image,
+            "Mean-feature baseline": self.baseline,
+        }
+        sets |= {title: self.headline_of(own) for title, own in rivals.items() if own}
         return sets | {f"Site {site}": figures for site, figures in metrics.sites.items() if sites}
 
     @property
     def verdict(self) -> Verdict:
-        return verdict_on(self.metrics.skill, self.confounders, self.split_by, passed_before=self.passed_before)
+        """On what the model says of slides. Covariates may add to that, but never vouch for it."""
+        verdict = self.verdict_on(self.image or self.metrics)
+        return replace(verdict, reason=f"That is from the slides alone. {verdict.reason}") if self.image else verdict
+
+    def verdict_on(self, metrics: AnyBreakdown) -> Verdict:
+        return verdict_on(metrics.skill, self.confounders, self.split_by, passed_before=self.passed_before)
+
+    def headline_of(self, metrics: AnyBreakdown) -> Metrics:
+        """Return the figures by patient where the answers are the patients', and otherwise by slide."""
+        return metrics.patients if self.per_patient else metrics.slides
+
+    @property
+    def headline(self) -> Metrics:
+        return self.headline_of(self.metrics)
 
     @property
     def size(self) -> str:
@@ -74,16 +108,23 @@ class Validation(BaseModel, frozen=True):
 
     @property
     def auc(self) -> float:
-        assert self.metrics.slides.auc is not None
-        return self.metrics.slides.auc.value
+        auc = self._of_classes.auc
+        assert auc is not None
+        return auc.value
 
     @property
     def accuracy(self) -> float:
-        return self.metrics.slides.accuracy.value
+        return self._of_classes.accuracy.value
 
     @property
     def balanced_accuracy(self) -> float:
-        return self.metrics.slides.balanced_accuracy.value
+        return self._of_classes.balanced_accuracy.value
+
+    @property
+    def _of_classes(self) -> ClassificationMetrics:
+        if not isinstance(self.metrics.slides, ClassificationMetrics):
+            raise AttributeError("Only a classifier has an AUC and an accuracy. See `headline`.")
+        return self.metrics.slides
 
 
 class ModelCard(BaseModel, frozen=True):
@@ -104,6 +145,9 @@ class ModelCard(BaseModel, frozen=True):
     """For another tool's features, their encoder and geometry, where its files said."""
     pictures: bool = False
     """It learnt from small pictures, each of them a sample."""
+    per_patient: bool = False
+    """It learnt from one bag of each patient's slides, and answers for a patient in the same way."""
+    clinical: ClinicalModel | None = None
     folds: PositiveInt
     settings: Settings | None = None
     imported: bool = False
@@ -136,6 +180,13 @@ class ModelCard(BaseModel, frozen=True):
         return self.task.classes
 
     @property
+    def classifier(self) -> Classification:
+        """The task, for a job that only a classifier can do."""
+        if not isinstance(self.task, Classification):
+            raise UsageError(f"That needs a model of classes in no order, and this one predicts {self.task.question}.")
+        return self.task
+
+    @property
     def negative(self) -> str | None:
         return self.task.negative
 
@@ -165,6 +216,13 @@ class ModelCard(BaseModel, frozen=True):
     @property
     def learnt_from(self) -> frozenset[str]:
         return frozenset((*self.training_fingerprints, *self.training_aliases))
+
+    def with_covariates(self, image: Prediction, cells: Mapping[str, str]) -> Prediction:
+        """Join a patient's row of a table to the answer from their slides, if the model takes covariates."""
+        if self.clinical is None:
+            return image
+        doubt = self.validation and self.validation.verdict_on(self.validation.metrics).doubt
+        return self.clinical.joined(image, cells, self.task, self.network_kind, doubt)
 
     def having_learnt(self, fingerprints: Iterable[str]) -> "ModelCard":
         """Return this card with more training slides."""
@@ -214,12 +272,19 @@ class Model:
 
     def __repr__(self) -> str:
         card = self.card
-        auc = f", AUC {card.validation.auc:.3f}" if card.validation else ""
-        return f"<Model {card.method} of {', '.join(card.classes)}, on {card.recipe or f'{card.width} features'}{auc}>"
+        chief = f", {card.validation.headline.chief_text}" if card.validation else ""
+        question = ", ".join(card.classes) or card.task.question
+        return f"<Model {card.method} of {question}, on {card.recipe or f'{card.width} features'}{chief}>"
 
     def with_members(self, members: Sequence["Model"]) -> "Model":
         """A member keeps only what it takes to score a bag."""
-        bare = {"validation": None, "training_fingerprints": (), "training_aliases": (), "caveats": ()}
+        bare = {
+            "validation": None,
+            "training_fingerprints": (),
+            "training_aliases": (),
+            "caveats": (),
+            "clinical": None,
+        }
         card = self.card.model_copy(update={"members": tuple(one.card.model_copy(update=bare) for one in members)})
         tensors = {
             f"{MEMBER}.{number}.{name}": value

@@ -14,7 +14,7 @@ from slidelight.encoders.resolving import resolve_encoder
 from slidelight.mil.methods import METHODS
 from slidelight.tasks.task import Operation
 
-MAX_FOLDS, MAX_EPOCHS = 50, 10_000
+MAX_FOLDS, MAX_REPEATS, MAX_EPOCHS = 50, 100, 10_000
 OPTION_TYPES = {
     "preset": str | None,
     "sample": int | float | str | None,
@@ -47,6 +47,8 @@ class Settings:
     patience: int | None = None
     """Keep the epoch with the lowest validation loss, and stop when this many have not bettered it."""
     folds: int = 5
+    repeats: int = 1
+    """How many times the cross-validation is run, each time on other folds."""
     by_site: bool = False
     """Each fold leaves out whole sites. By default they do where the site gives the class away."""
     by_patient: bool = False
@@ -109,6 +111,9 @@ class Settings:
             f"There must be 1 to {MAX_EPOCHS:,} epochs.": self.epochs is None or 1 <= self.epochs <= MAX_EPOCHS,
             "The patience must be at least one epoch.": self.patience is None or self.patience >= 1,
             f"There must be 2 to {MAX_FOLDS} folds.": 2 <= self.folds <= MAX_FOLDS,
+            f"There must be 1 to {MAX_REPEATS} repeats.": 1 <= self.repeats <= MAX_REPEATS,
+            "Only cross-validation can be repeated, and not a held-out share.": self.repeats == 1
+            or not self.test_share,
             "The held-out share must be from 0 to 0.5.": 0 <= self.test_share <= 0.5,
             "The seed must be from 0 to 4,294,967,295.": 0 <= self.seed < 2**32,
             "Each of the betas must be at least 0 and below 1.": all(0 <= beta < 1 for beta in self.betas),

@@ -38,6 +38,7 @@ def predict_bag(model: Model, bag: Bag, path: Path) -> Result:
     notes += card.cautions
     notes += [LEARNT] if is_among(bag.fingerprint, card.learnt_from) else []
     notes += [UNFAMILIAR] if unfamiliar else card.task.notes(answer)
+    notes += [card.clinical.image_alone] if card.clinical else []
     if unfamiliar:
         answer = replace(answer, status=Status.UNFAMILIAR, prediction=None)
     else:

@@ -35,7 +35,12 @@ class Result(Prediction, Tiles):
     def mapped_classes(self) -> tuple[str, ...]:
         """The classes that have something to find, the predicted one first and then the most probable."""
         findable = (name for name in self.classes if name != self.negative)
-        return tuple(sorted(findable, key=lambda name: (name != self.prediction, -self.probabilities[name])))
+        return tuple(
+            sorted(
+                findable,
+                key=lambda name: (name != self.prediction, -self.probabilities.get(name, self.classes.index(name))),
+            )
+        )
 
     def tile_scores(self, class_name: str) -> Floats:
         return self.tile_probability[:, self.classes.index(class_name)]

@@ -28,6 +28,19 @@ class Metrics(BaseModel, frozen=True):
     def headlines(self) -> dict[str, Estimate | None]:
         return {key: getattr(self, key) for key in self.TITLES}
 
+    @property
+    def chief(self) -> Estimate | None:
+        return next(iter(self.headlines().values()))
+
+    @property
+    def chief_title(self) -> str:
+        return next(iter(self.TITLES.values()))
+
+    @property
+    def chief_text(self) -> str:
+        """Such as "AUC 0.912"."""
+        return f"{self.chief_title} {self.chief.value:.3f}" if self.chief else f"no {self.chief_title}"
+
     def plain(self) -> dict[str, object]:
         """Return the headline metrics as bare numbers, with their intervals under a key of their own."""
         headlines = self.headlines()
@@ -46,6 +59,8 @@ class Skill:
     is_strong: bool
     fewest_patients: int
     """Of any one kind, such as a class."""
+    is_of_order: bool = False
+    """The model puts patients in order, and not in classes."""
 
 
 M = TypeVar("M", bound=Metrics)

@@ -1,8 +1,11 @@
 """What a model says of one slide, without the tiles."""
 
+import math
 from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from typing import Any
+
+from slidelight.core.numbers import number_text
 
 
 class Status(StrEnum):
@@ -42,7 +45,7 @@ class Doubt(StrEnum):
 class Prediction:
     status: Status
     prediction: str | None = None
-    """The class that it calls, or leans to. None for an unfamiliar slide."""
+    """The class or risk group that it calls or leans to, or its number as text. None for an unfamiliar slide."""
     probabilities: dict[str, float] = field(default_factory=dict)
     negative: str | None = None
     notes: tuple[str, ...] = ()
@@ -51,6 +54,12 @@ class Prediction:
     """Why it is uncertain."""
     not_analysed_mm2: dict[str, float] | None = None
     """The tissue under "ink", that which is "corrupt", and that of "poor_quality". None where it is not known."""
+    risk: float | None = None
+    """In survival, the logarithm of the hazard against the average training patient's. Higher is worse."""
+    value: float | None = None
+    """The number that it predicts or, for ordered classes, the expected rank from 0."""
+    interval: tuple[float, float] | None = None
+    """Where a number lies for 9 in 10 new slides, or how far the folds' networks differ on a risk."""
 
     def prediction_fields(self) -> dict[str, Any]:
         return {own.name: getattr(self, own.name) for own in fields(Prediction)}
@@ -67,6 +76,16 @@ class Prediction:
         plain = self.prediction_fields() | {"probabilities": self.probabilities or None}
         del plain["negative"]
         return plain
+
+    def numbers(self) -> dict[str, float]:
+        """Return the columns that every table gives for it."""
+        named = {
+            "risk": self.risk,
+            "value": self.value,
+            **dict(zip(("low", "high"), self.interval or (), strict=False)),
+        }
+        chances = {f"probability_{name}": value for name, value in self.probabilities.items()}
+        return chances | {name: value for name, value in named.items() if value is not None}
 
     @property
     def uncertain(self) -> bool:
@@ -85,7 +104,7 @@ class Prediction:
         """The probability of the likeliest class that has something to find. An unfamiliar slide has none."""
         if self.prediction is None:
             return 0
-        return max(value for name, value in self.probabilities.items() if name != self.negative)
+        return max((value for name, value in self.probabilities.items() if name != self.negative), default=0)
 
     @property
     def headline(self) -> str:
@@ -100,7 +119,26 @@ class Prediction:
 
     @property
     def chances(self) -> str:
+        """The numbers behind the answer."""
+        if self.risk is not None:
+            ratio, *ends = (
+                f"{math.exp(min(own, 99)):#.2g}".rstrip(".") if own < 2 else f"{math.exp(min(own, 99)):.0f}"
+                for own in (self.risk, *(self.interval or ()))
+            )
+            return f"{ratio} times the average patient’s risk" + (f", from {ends[0]} to {ends[1]}" if ends else "")
+        if self.interval:
+            low, high = (number_text(end, self.interval[1] - self.interval[0]) for end in self.interval)
+            return f"likely from {low} to {high}"
         return ", ".join(f"{name} {percent(value)}" for name, value in self.probabilities.items())
+
+
+@dataclass(frozen=True, kw_only=True)
+class PatientAnswer(Prediction):
+    patient: str
+    slides: tuple[str, ...]
+
+    def plain(self) -> dict[str, Any]:
+        return {"patient": self.patient, "slides": self.slides, **super().plain()}
 
 
 def percent(probability: float) -> str:

@@ -1,7 +1,7 @@
 """A task is the question that a model answers. Training, prediction and evaluation know it only by this interface."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -27,6 +27,8 @@ class NetworkKind:
     """They are as their paper has them, with its loss."""
     imported: bool = False
     """Another tool trained them."""
+    clinical: bool = False
+    """The logits are not a network's and its baseline's, but the image's answer and that of the covariates."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,16 @@ class Task(BaseModel, ABC, frozen=True):
         return self.classes
 
     @property
+    def number_columns(self) -> tuple[str, ...]:
+        """Name all that `Prediction.numbers` can have."""
+        return tuple(f"probability_{name}" for name in self.classes)
+
+    @property
+    def question(self) -> str:
+        """What is asked, in a few words."""
+        return " or ".join(self.classes)
+
+    @property
     @abstractmethod
     def description(self) -> str:
         """A sentence that says how the labels were understood."""
@@ -119,13 +131,18 @@ class Task(BaseModel, ABC, frozen=True):
         """Number the kinds of slide that every fold has to hold."""
 
     @abstractmethod
+    def stratum_names(self, targets: Targets) -> list[str]:
+        """Name each slide's stratum."""
+
+    @abstractmethod
     def for_population(self, targets: Targets) -> Self:
         """Note what the training slides' targets are like, such as how common each class is."""
 
     # Training
 
     @abstractmethod
-    def objective(self, targets: Targets, networks: NetworkKind) -> Objective: ...
+    def objective(self, targets: Targets, networks: NetworkKind, train: Indices) -> Objective:
+        """Return the loss of every slide of the cohort. Only those that `train` may set its scale."""
 
     @abstractmethod
     def fit_baseline(self, means: Reals, targets: Targets) -> tuple[Reals, Reals]:
@@ -134,6 +151,10 @@ class Task(BaseModel, ABC, frozen=True):
     @abstractmethod
     def concordance(self, logits: Reals, targets: Targets) -> float | None:
         """Return the share of pairs of slides that logits [slides, outputs] put in order, as an AUC does."""
+
+    def can_measure(self, targets: Targets) -> bool:
+        """Whether some pair of these slides has a known order."""
+        return self.concordance(np.zeros((len(targets), len(self.columns))), targets) is not None
 
     # Calibration
 
@@ -158,6 +179,17 @@ class Task(BaseModel, ABC, frozen=True):
         """Answer for one slide, from its [networks, 2, columns]."""
 
     @abstractmethod
+    def logits_of(self, prediction: Prediction) -> Reals:
+        """Return the evidence [columns] in an answer, so that more can be added to it."""
+
+    @abstractmethod
+    def pooled(self, predictions: Sequence[Prediction]) -> Prediction:
+        """Answer for a patient, from the answers for their slides."""
+
+    def contradicts(self, one: Prediction, other: Prediction) -> bool:
+        return one.prediction != other.prediction
+
+    @abstractmethod
     def notes(self, prediction: Prediction) -> Iterator[str]:
         """Explain whatever would puzzle the reader of an answer."""
 
@@ -174,6 +206,10 @@ class Task(BaseModel, ABC, frozen=True):
         """Return the column that a slide of this target should show, and how strongly each tile shows it."""
 
     # Metrics
+
+    @abstractmethod
+    def scorer(self, targets: Targets, predictions: Sequence[Prediction]) -> Callable[[Reals], Reals]:
+        """Return the chief metric as a function of the slides' weights [slides, resamples]. It may be NaN."""
 
     @abstractmethod
     def measure(

@@ -23,6 +23,8 @@ class Rating(StrEnum):
     EARLY = "promising, but tested on few patients"
     FAIR = "tells the classes apart fairly well"
     STRONG = "tells the classes apart well"
+    FAIR_ORDER = "ranks patients fairly well"
+    STRONG_ORDER = "ranks patients well"
 
 
 @dataclass(frozen=True)
@@ -79,12 +81,10 @@ def verdict_on(
         facts = " or the ".join(confounders)
         return Verdict(
             Rating.CONFOUNDED,
-            f"The {facts} alone gives the class away, and its test could not separate the two. Its figures may be "
-            "far too high.",
+            f"The {facts} alone gives the {'answer' if skill.is_of_order else 'class'} away, and its test could not "
+            "separate the two. Its figures may be far too high.",
         )
     if auc.value < USEFUL_AUC:
         return Verdict(Rating.WEAK, right)
-    return Verdict(
-        Rating.EARLY if few or auc.low <= CHANCE else Rating.STRONG if skill.is_strong else Rating.FAIR,
-        right,
-    )
+    fair, strong = (Rating.FAIR_ORDER, Rating.STRONG_ORDER) if skill.is_of_order else (Rating.FAIR, Rating.STRONG)
+    return Verdict(Rating.EARLY if few or auc.low <= CHANCE else strong if skill.is_strong else fair, right)

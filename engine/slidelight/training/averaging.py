@@ -44,19 +44,20 @@ def averaged(cohort: Cohort, plan: FoldPlan, candidates: Sequence[Fitted]) -> Fi
 
     members = chosen(by_candidate)
     held_out = joined(by_candidate, members)
+    tested = joined([one.test_scores for one in candidates], members)
     task = question.calibrated(held_out, card.network_kind, operation)
     if plan.test is None:
         judged = []
         for fold in range(len(plan.folds)):
             own = {one.patient for one in held_out if one.fold == fold}
             others = [[one for one in scores if one.patient not in own] for scores in by_candidate]
-            judged += cross_fitted(card, joined(by_candidate, chosen(others)), operation, [fold])
+            judged += cross_fitted(question, card.network_kind, joined(by_candidate, chosen(others)), operation, [fold])
     else:
         baseline = question.baseline(held_out)
-        judged = [Judged(one, task, baseline) for one in joined([one.test_scores for one in candidates], members)]
-    validation, slides = assess(cohort, card, judged, plan.independent, first.seed or 0, **plan.facts)
+        judged = [Judged(one, task, baseline) for one in tested]
+    validation, slides = assess(cohort, card, judged, plan.independent, first.seed or 0, plan.bags, **plan.facts)
     main, *others_kept = (candidates[member] for member in members)
     model = main.model.changed(task=task, validation=validation).with_members([one.model for one in others_kept])
     if model.card.small_lesions:
         model = model.changed(choice=SMALL_LESIONS)
-    return replace(main, model=model, held_out=slides, for_small_lesions=None)
+    return Fitted(model, slides, main.problems, tuple(held_out), tuple(tested))

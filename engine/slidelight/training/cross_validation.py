@@ -6,12 +6,14 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 import torch
-from shapely import Geometry
+from shapely import Geometry, Polygon
 from threadpoolctl import threadpool_limits
 
 from slidelight.bags.bag import Bag
 from slidelight.bags.out_of_distribution import fit_reference
+from slidelight.bags.patient_bag import one_bag
 from slidelight.cohorts.cohort import Cohort
 from slidelight.cohorts.strays import stray_problems
 from slidelight.core.geometry import Floats
@@ -62,11 +64,18 @@ def cross_validate(
     assert settings is not None
     card = card.model_copy(update={"made_by": read_input(files[0], card).made_by})
     read = keeping_reader()
-    digest = CohortSummary.of(files, card, progress.part(0, 0.03), read)
-    values_per_step = bags_per_step(len(files), settings) * digest.sizes.mean() * card.width
+    digest = CohortSummary.of(files, card, progress.part(0, 0.03), read).of_bags(plan.bags)
+    values_per_step = bags_per_step(len(np.unique(plan.bags)), settings) * digest.sizes.mean() * card.width
     with _one_thread() if values_per_step < MIN_THREADED_VALUES else nullcontext():
         run = _Run(
-            files, read, plan, card, settings, digest, choose_device(device), [one.lesion for one in cohort.samples]
+            files,
+            read,
+            plan.of_bags(),
+            card,
+            settings,
+            digest,
+            choose_device(device),
+            [one.lesion for one in cohort.samples],
         )
         if not (small_lesions and run.could_hide_small_lesions):
             return _cross_validate(cohort, run, progress, trained)
@@ -74,8 +83,9 @@ def cross_validate(
         if concordance_of(card.task, fitted.scores).value == 1:
             return fitted
         rival, part = replace(run, card=card.model_copy(update={"small_lesions": True})), progress.part(0.8, 1)
-        fitting, objective = LesionFitting(run.bag, run.shares), card.task.objective(plan.targets, card.network_kind)
-        layers = [fitting.fit(fold.train, objective.contrasts(fold.train), part) for fold in plan.folds]
+        fitting, kind = LesionFitting(run.bag, run.shares), card.network_kind
+        trains = [fold.train for fold in run.plan.folds]
+        layers = [fitting.fit(own, card.task.objective(plan.targets, kind, own).contrasts(own), part) for own in trains]
         return replace(fitted, for_small_lesions=_cross_validate(cohort, rival, part, layers))
 
 
@@ -107,15 +117,15 @@ def _cross_validate(cohort: Cohort, run: "_Run", progress: Progress, trained: Se
     task = card.task.calibrated(scoring.held_out, card.network_kind, settings.operation)
     tested = Scoring(card, plan.targets, plan.patients)
     if plan.test is None:
-        judged = cross_fitted(card, scoring.held_out, settings.operation)
+        judged = cross_fitted(card.task, card.network_kind, scoring.held_out, settings.operation)
     else:
         baseline = card.task.baseline(scoring.held_out)
         for slide in plan.test.tolist():
             progress(0.98, "scoring the held-out slides")
             tested.add(slide, None, run.bag(slide), Model.of(card, networks))
         judged = [Judged(one, task, baseline) for one in tested.held_out]
-    validation, held_out = assess(cohort, card, judged, plan.independent, seed, **plan.facts)
-    known = plan.developed_on
+    validation, held_out = assess(cohort, card, judged, plan.independent, seed, plan.bags, **plan.facts)
+    known = np.flatnonzero(np.isin(plan.bags, plan.developed_on))
     profiles = [run.digest.profiles[slide] for slide in known]
     reference, strays = fit_reference(profiles, plan.patients[known], plan.strata[known], scoring.findings)
     model = Model.of(card, networks, [reference]).changed(task=task, validation=validation)
@@ -138,13 +148,22 @@ class _Run:
     def could_hide_small_lesions(self) -> bool:
         settings, digest = self.settings, self.digest
         is_default = settings.method == "dsmil" and not (settings.published or settings.vote or settings.data_share < 1)
-        return is_default and bool(self.card.negative) and digest.are_placed and median(digest.sizes) >= LARGE_BAG
+        has_finding = self.card.task.kind == "classification" and self.card.negative is not None
+        return is_default and has_finding and digest.are_placed and median(digest.sizes) >= LARGE_BAG
 
     def bag(self, slide: int) -> Bag:
-        return self.read(self.files[slide], self.card)
+        return one_bag([self.read(self.files[own], self.card) for own in self.plan.slides_of(slide)])
 
     def shares(self, slide: int) -> Floats | None:
-        return lesion_shares(self.bag(slide), self.lesions[slide])
+        """Outlines are complete, so a patient's other slides show nothing."""
+        slides = self.plan.slides_of(slide)
+        if all(self.lesions[own] is None for own in slides):
+            return None
+        shares = [
+            lesion_shares(self.read(self.files[own], self.card), self.lesions[own] or Polygon()) for own in slides
+        ]
+        placed = [own for own in shares if own is not None]
+        return np.concatenate(placed) if len(placed) == len(shares) else None
 
     def fit(self, number: int, seed: int, progress: Progress) -> Weights:
         """Return one fold's network, for raw features."""

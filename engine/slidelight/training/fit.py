@@ -77,7 +77,7 @@ class Fitting:
         small = np.median([bags.sizes[slide] for slide in train]) <= SMALL_BAG
         self._drop_features = Dropout(FEATURE_DROPOUT if tuned and small else 0, self._generator)
 
-        self._objective = card.task.objective(targets, card.network_kind)
+        self._objective = card.task.objective(targets, card.network_kind, train)
         self._wanted = torch.from_numpy(self._objective.wanted).to(bags.device)
         # Wider features get a narrower layer, so that neither the risk of overfitting nor the time grows with them.
         hidden = min(max(PROJECTION_WEIGHTS // card.width // 32 * 32, 128), 256) if tuned else None

@@ -1,7 +1,7 @@
 """The bags that training reads, and the little that it keeps of each."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -74,6 +74,21 @@ class CohortSummary:
             rows.append((features.mean(axis=0), features.var(axis=0), len(features), Profile.of(features, most)))
         means, variances, sizes, profiles = zip(*rows, strict=True)
         return cls(np.array(means), np.array(variances), np.array(sizes), list(profiles), are_placed)
+
+    def of_bags(self, bags: Indices) -> "CohortSummary":
+        """Give each slide the mean, variance and size of its whole bag. `bags` has the first slide of each one's."""
+        if len(np.unique(bags)) == len(bags):
+            return self
+        sizes = np.bincount(bags, self.sizes)[bags]
+
+        def pooled(values: Floats) -> Floats:
+            sums = np.zeros_like(values)
+            np.add.at(sums, bags, values * (self.sizes / sizes).astype(np.float32)[:, None])
+            return sums[bags]
+
+        means = pooled(self.means)
+        variances = pooled(self.variances + (self.means - means) ** 2)
+        return replace(self, means=means, variances=variances, sizes=sizes.astype(np.int64))
 
     def standardisation(self, slides: Indices) -> tuple[Floats, Floats]:
         """Return the mean and deviation of these slides' tiles, with each slide counting the same."""

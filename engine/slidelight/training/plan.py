@@ -1,7 +1,7 @@
 """Which slides train each fold, which choose its epoch, and which the reported figures come from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -60,6 +60,26 @@ class FoldPlan:
     """The groups that the intervals resample."""
     confounders: tuple[str, ...]
     """The facts that give the class away, and that are the same on both sides of the split."""
+    bags: Indices
+    """For each slide, the first slide of its bag. That is itself, unless a patient's slides are one bag."""
+
+    def slides_of(self, first: int) -> list[int]:
+        return list(map(int, np.flatnonzero(self.bags == first)))
+
+    def of_bags(self) -> "FoldPlan":
+        """Return the plan in which each bag's first slide stands for all of them."""
+
+        def first(slides: Indices) -> Indices:
+            return slides[self.bags[slides] == slides]
+
+        folds = tuple(Fold(first(own.train), first(own.validation), first(own.held_out)) for own in self.folds)
+        return replace(self, folds=folds, test=None if self.test is None else first(self.test))
+
+    @property
+    def fold_of_each(self) -> tuple[int | None, ...]:
+        """The fold, from 1, that holds out each slide."""
+        folds = {slide: number for number, fold in enumerate(self.folds, 1) for slide in fold.held_out.tolist()}
+        return tuple(map(folds.get, range(len(self.bags))))
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -92,7 +112,7 @@ def make_plan(
         split = hold_out(labels[slides], patients[slides], share, seed)
         return Split(slides[split.train], slides[split.test])
 
-    samples, telling = cohort.samples, site_tells_class(cohort.samples, patients)
+    samples, telling = cohort.samples, site_tells_class(cohort, patients)
     sites = Grouping("site", site_groups(samples, patients))
     if settings.by_patient:
         grouping = Grouping("patient", patients)
@@ -121,9 +141,20 @@ def make_plan(
         split_by,
         independent,
         (*confounders, *["site"] * (telling and not sites_apart)),
+        patient_bags(cohort, patients, [split.test for split in (*splits, *reported)]),
     )
     _require_workable(cohort, plan)
     return plan
+
+
+def patient_bags(cohort: Cohort, patients: Indices, parts: Sequence[Indices] = ()) -> Indices:
+    """Return the first slide of each slide's bag. Slides with other labels, or in other `parts`, are other bags."""
+    if not cohort.per_patient:
+        return np.arange(len(patients))
+    labels = np.unique([sample.label for sample in cohort.samples], return_inverse=True)[1]
+    keys = np.column_stack([patients, labels, *(np.isin(np.arange(len(patients)), part) for part in parts)])
+    _, first, own = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    return first[own]
 
 
 def _outer_splits(
@@ -153,11 +184,12 @@ def _outer_splits(
 
 
 def _require_workable(cohort: Cohort, plan: FoldPlan) -> None:
-    held_out = np.concatenate([fold.held_out for fold in plan.folds])
+    held_out, names = np.concatenate([fold.held_out for fold in plan.folds]), cohort.stratum_names
     for slides in (*(fold.train for fold in plan.folds), held_out):
-        if missing := [name for number, name in enumerate(cohort.classes) if number not in plan.strata[slides]]:
+        if missing := sorted({*cohort.classes, *names} - {names[slide] for slide in slides}):
             raise CohortError(f'{cohort.path}: "{missing[0]}" has too few patients to be split like this. Add slides.')
     if len(plan.folds) < 2 or not all(len(fold.validation) for fold in plan.folds):
         raise CohortError(f"{cohort.path}: it has too few patients to be split like this. Add slides.")
-    if plan.test is not None and len(np.unique(plan.strata[plan.test])) < 2:
-        raise CohortError(f"{cohort.path}: the held-out slides are all of one class, so they cannot measure a model.")
+    if plan.test is not None and not cohort.task.can_measure(plan.targets[plan.test]):
+        alike = "all of one class" if cohort.classes else "all alike, or without an event"
+        raise CohortError(f"{cohort.path}: the held-out slides are {alike}, so they cannot measure a model.")

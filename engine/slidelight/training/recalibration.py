@@ -46,7 +46,7 @@ def recalibrated(
     validation, held_out = assess(
         cohort,
         card,
-        cross_fitted(card, scoring.held_out, operation),
+        cross_fitted(card.task, card.network_kind, scoring.held_out, operation),
         grouping,
         0,
         scheme=f"{len(folds)}-fold cross-validation of the recalibration, {KEPT_TOGETHER[grouping.by][0]}",

@@ -92,7 +92,7 @@ def _for_a_whole_slide(recipe: Callable[..., Recipe], scales: Sequence[float], a
         trials += run([recipe(scales[0], size, SMALL_ENCODER)], 0.6)
     best = max(trials, key=lambda trial: trial.auc)
     if best.beats_chance and best.auc >= SETTLED:
-        return "The classes were clear at the coarsest scale."
+        return "The answer was clear at the coarsest scale."
     if best.beats_chance:
         trials += run([recipe(scales[0], size // 4, LARGER_ENCODER)], 0.7)
     encoder = best.recipe.encoder if best.recipe.encoder in at_hand else DEFAULT_ENCODER
@@ -105,7 +105,7 @@ def _for_a_whole_slide(recipe: Callable[..., Recipe], scales: Sequence[float], a
         return "Each finer scale was worth its time."
     if not trials[-1].has_every_tile:
         run([recipe(scales[-1], None, encoder)], 1)
-    return "No sample of the tiles told the classes apart, so every tile was used."
+    return "No sample of the tiles gave the answer, so every tile was used."
 
 
 def concordance_of(task: Task, held_out: Sequence[HeldOutScores]) -> Estimate:

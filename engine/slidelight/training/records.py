@@ -50,3 +50,5 @@ class Training:
     """What the cohort check found."""
     cohort: Cohort
     """As it was used."""
+    folds: tuple[int | None, ...] = ()
+    """For each of its samples, the fold from 1 that held it out. None for a slide in no fold."""

@@ -1,7 +1,7 @@
 """What a model said of each labelled slide. These name the slides, so they never go into a model file."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,10 @@ class ScoredSlide(Prediction):
     fold: int | None = None
     """That which held it out, from 1. None for a slide that no fold trained on."""
     error: str | None = None
+    group: int | None = None
+    """What the intervals resample it with: its patient, its site or its look-alikes."""
+    rivals: dict[str, Prediction] = field(default_factory=dict)
+    """What the "baseline" said of it and, with covariates, the "clinical" columns and the "image" alone."""
 
     @classmethod
     def of(
@@ -47,6 +51,7 @@ class ScoredSlide(Prediction):
     def plain(self) -> dict[str, Any]:
         return {
             "slide": self.name,
+            "patient": self.patient,
             "label": self.label,
             "fold": self.fold,
             **super().plain(),
@@ -57,5 +62,5 @@ class ScoredSlide(Prediction):
 
 def worst_mistakes(slides: Iterable[ScoredSlide]) -> list[ScoredSlide]:
     """Return the slides that were called wrongly, those whose true class seemed least likely first."""
-    wrong = (slide for slide in slides if slide.prediction not in (None, slide.label))
+    wrong = (slide for slide in slides if slide.probabilities and slide.prediction not in (None, slide.label))
     return sorted(wrong, key=lambda slide: slide.probabilities[slide.label])

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,14 @@ from slidelight.bags.out_of_distribution import Profile
 from slidelight.cohorts.cohort import Cohort, Sample
 from slidelight.cohorts.grouping import Grouping, knows_patients
 from slidelight.core.geometry import Floats, Indices
+from slidelight.core.groups import grouped
 from slidelight.models.ensemble import answer, score_model
 from slidelight.models.model import Model, ModelCard, Validation
 from slidelight.tasks.bootstrap import Resampling
 from slidelight.tasks.kinds import AnyTask
 from slidelight.tasks.prediction import Prediction
-from slidelight.tasks.task import HeldOutScores, Operation, Targets, stacked
+from slidelight.tasks.task import HeldOutScores, NetworkKind, Operation, Targets, stacked
+from slidelight.training.differences import rival_differences
 from slidelight.training.scored_slides import ScoredSlide
 
 MIN_SITE_PATIENTS = 5
@@ -61,24 +63,39 @@ class Judged:
 
 
 def cross_fitted(
-    card: ModelCard, held_out: Sequence[HeldOutScores], operation: Operation, folds: Iterable[int | None] = ()
+    task: AnyTask,
+    networks: NetworkKind,
+    held_out: Sequence[HeldOutScores],
+    operation: Operation,
+    folds: Iterable[int | None] = (),
 ) -> list[Judged]:
     """Calibrate for each fold, by default all, on the patients who have no slide in it."""
     by_fold = {}
     for fold in folds or {one.fold for one in held_out}:
         own = {one.patient for one in held_out if one.fold == fold}
         others = [one for one in held_out if one.patient not in own]
-        by_fold[fold] = (
-            card.task.calibrated(others, card.network_kind, operation, whole=False),
-            card.task.baseline(others),
-        )
+        by_fold[fold] = task.calibrated(others, networks, operation, whole=False), task.baseline(others)
     return [Judged(one, *by_fold[one.fold]) for one in held_out if one.fold in by_fold]
 
 
 def assess(
-    cohort: Cohort, card: ModelCard, judged: Sequence[Judged], independent: Grouping, seed: int, **facts: Any
+    cohort: Cohort,
+    card: ModelCard,
+    judged: Sequence[Judged],
+    independent: Grouping,
+    seed: int,
+    bags: Indices | None = None,
+    **facts: Any,
 ) -> tuple[Validation, tuple[ScoredSlide, ...]]:
-    """`facts` are the validation's other fields, which say how the slides were held out."""
+    """`facts` are the validation's other fields, which say how the slides were held out.
+
+    With `bags`, the first slide of each slide's bag was judged for all of them.
+    """
+    judged = [
+        replace(one, scores=own)
+        for one, each in zip(judged, _by_bag([one.scores for one in judged], bags), strict=True)
+        for own in each
+    ]
     scores = [one.scores for one in judged]
     samples, (logits, targets, patients) = (
         [cohort.samples[one.slide] for one in scores],
@@ -93,18 +110,35 @@ def assess(
         ]
 
     tasks, baselines = [one.task for one in judged], [one.baseline for one in judged]
-    predictions = answers(tasks)
+    predictions, of_baseline = answers(tasks), answers(baselines) if logits[:, 1].any() else None
     validation = Validation(
         metrics=card.task.measure(targets, predictions, tasks, resampling, _pooled_sites(samples, patients)),
-        baseline=card.task.measure(targets, answers(baselines), baselines, resampling) if logits[:, 1].any() else None,
+        baseline=card.task.measure(targets, of_baseline, baselines, resampling) if of_baseline else None,
         knows_patients=knows_patients(cohort.samples),
+        per_patient=cohort.per_patient and bags is not None,
         **facts,
     )
     doubt = validation.verdict.doubt
-    return validation, tuple(
-        ScoredSlide.of(sample, prediction.doubted(doubt), None if one.fold is None else one.fold + 1)
-        for sample, one, prediction in zip(samples, scores, predictions, strict=True)
+    slides = tuple(
+        replace(
+            ScoredSlide.of(sample, predictions[row].doubted(doubt), None if one.fold is None else one.fold + 1),
+            group=int(groups[row]),
+            rivals={"baseline": of_baseline[row]} if of_baseline else {},
+        )
+        for row, (sample, one) in enumerate(zip(samples, scores, strict=True))
     )
+    differences = rival_differences(card.task, [slides], validation.metrics)
+    return validation.model_copy(update={"differences": differences}), slides
+
+
+def for_each_slide(scores: Sequence[HeldOutScores], bags: Indices | None) -> list[HeldOutScores]:
+    """Give every slide the scores of its bag, which are those of the bag's first slide."""
+    return [own for each in _by_bag(scores, bags) for own in each]
+
+
+def _by_bag(scores: Sequence[HeldOutScores], bags: Indices | None) -> list[list[HeldOutScores]]:
+    slides = {} if bags is None else grouped((first, slide) for slide, first in enumerate(bags.tolist()))
+    return [[replace(one, slide=slide) for slide in slides.get(one.slide, [one.slide])] for one in scores]
 
 
 def _pooled_sites(samples: Sequence[Sample], patients: Indices) -> list[str | None]:

@@ -74,6 +74,8 @@ def with_strays(cohort: Cohort, found: Survey, runner: Runner) -> Survey:
     profiles = {source: own.profile for source, own in facts.items() if own.profile}
     if not (samples := [sample for sample in cohort.samples if sample.source in profiles]):
         return found
+    names = replace(cohort, samples=tuple(samples)).stratum_names
+    samples = [replace(sample, label=name) for sample, name in zip(samples, names, strict=True)]
     strays = runner.call(strays_step, SILENT, samples, [profiles[sample.source] for sample in samples])
     return {**found, **{sample.source: replace(facts[sample.source], is_stray=True) for sample in strays}}
 

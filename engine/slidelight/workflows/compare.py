@@ -144,7 +144,11 @@ def _row(
         epochs.extend([update.detail] if isinstance(update.detail, Epoch) else [])
         progress(update.fraction, update.message, update.detail)
 
-    training = embedded.training(fit_model(embedded, run.settings, seed, device, runner, Progress(listen)), path)
+    training = embedded.training(
+        fit_model(embedded, run.settings, seed, device, runner, Progress(listen)),
+        path,
+        embedded.plan(run.settings, seed),
+    )
     record = _Record(
         seconds=time.perf_counter() - started, fold_aucs=_fold_aucs(training.held_out), epochs=tuple(epochs)
     )

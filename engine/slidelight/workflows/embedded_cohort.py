@@ -21,10 +21,12 @@ from slidelight.models.settings import Settings
 from slidelight.models.two_scales import require_slide, scales_for
 from slidelight.running.batch import each_source
 from slidelight.training.averaging import averaged
+from slidelight.training.clinical import with_covariates
 from slidelight.training.cohort_record import placed_by, record_cohort
 from slidelight.training.leakage import require_unlearnt
 from slidelight.training.plan import FoldPlan, make_plan
 from slidelight.training.records import Fitted, Training
+from slidelight.training.validation import for_each_slide
 from slidelight.workflows.check import check_cohort
 from slidelight.workflows.embed import BagFile, scales_step
 
@@ -52,8 +54,12 @@ class EmbeddedCohort:
         )
         return replace(self, cohort=replace(self.cohort, samples=samples), bags=bags)
 
-    def training(self, fitted: Fitted, path: Path) -> Training:
-        """Give a model the check's caveats, so that they go wherever it does, and record its slides for an update."""
+    def training(self, fitted: Fitted, path: Path, plan: FoldPlan | None = None) -> Training:
+        """Give a model the check's caveats, so that they go wherever it does, and record its slides for an update.
+
+        With the `plan` that it was fitted on, it also gets any covariates.
+        """
+        fitted = with_covariates(self.cohort, plan, fitted) if plan else fitted
         check, card = self.check, fitted.model.card
         said = {problem.caveat for problem in check.problems}
         problems = (
@@ -63,8 +69,11 @@ class EmbeddedCohort:
         caveats = dict.fromkeys((*card.caveats, *(problem.caveat for problem in problems if problem.caveat)))
         model = fitted.model.changed(caveats=tuple(caveats))
         if fitted.scores:
-            record_cohort(model, placed_by(self.cohort.samples, fitted.scores))
-        return Training(model, path, (*check.failures, *self.failures), fitted.held_out, problems, self.cohort)
+            record_cohort(
+                model, placed_by(self.cohort.samples, for_each_slide(fitted.scores, plan.bags if plan else None))
+            )
+        failures, folds = (*check.failures, *self.failures), plan.fold_of_each if plan else ()
+        return Training(model, path, failures, fitted.held_out, problems, self.cohort, folds)
 
     def plan(self, settings: Settings, seed: int) -> FoldPlan:
         self.cohort.require_trainable()
@@ -149,6 +158,7 @@ def card_for(embedded: EmbeddedCohort, plan: FoldPlan, settings: Settings, seed:
         recipe=bag.recipe,
         context=coarser[0].recipe if coarser else None,
         pictures=any(sample.source.picture_folder for sample in embedded.cohort.samples),
+        per_patient=embedded.cohort.per_patient,
         folds=len(plan.folds),
         settings=settings,
         seed=seed,

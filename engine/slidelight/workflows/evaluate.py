@@ -7,7 +7,9 @@ from slidelight.bags.recipe import Recipe
 from slidelight.bags.sources import Source
 from slidelight.cohorts.check import Check, judge
 from slidelight.cohorts.cohort import Cohort
+from slidelight.cohorts.splits import patient_groups
 from slidelight.core.errors import FileError
+from slidelight.core.groups import grouped
 from slidelight.core.outputs import DEFAULT_GUARD, Guard
 from slidelight.core.progress import SILENT, Progress
 from slidelight.core.runner import IN_PROCESS, Runner
@@ -21,11 +23,14 @@ from slidelight.evaluation.external_validation import (
 )
 from slidelight.evaluation.outlined_cohort import Annotations, lesion_names_step, localise_step
 from slidelight.exports.evaluation_report import report_files, write_report
+from slidelight.models.compatibility import require_covariates
 from slidelight.models.model import Model, ModelCard
 from slidelight.tasks.prediction import Prediction, Status
+from slidelight.training.plan import patient_bags
 from slidelight.training.scored_slides import ScoredSlide
 from slidelight.workflows.check import survey
 from slidelight.workflows.embedded_cohort import guarding
+from slidelight.workflows.patients import Patients
 from slidelight.workflows.predict import predict
 
 FAILED = Prediction(Status.FAILED)
@@ -48,6 +53,7 @@ def evaluate(
     card = model.card
     cohort = in_classes(cohort, card)
     cohort.require_sound()
+    require_covariates(card, cohort.samples, next(iter(cohort.tables), None))
     if annotations is not None:
         names = runner.call(lesion_names_step, progress.part(0, 0), cohort, annotations)
         names.require_clear()
@@ -64,7 +70,9 @@ def evaluate(
     fresh = {sample.source: sample for sample in samples if sample.source not in scored}
     failures, outlined = list(check.failures), []
     predicting = progress.part(0.03, 0.95)
-    for outcome in predict(model, list(fresh), precision=precision, device=device, runner=runner, progress=predicting):
+    patients = Patients(model, samples, precision, runner)
+    outcomes = predict(model, list(fresh), precision=precision, device=device, runner=runner, progress=predicting)
+    for outcome in patients.with_covariates(outcomes):
         sample, result = fresh[outcome.source], outcome.value
         if result is None:
             failures += filter(None, [outcome.error])
@@ -75,6 +83,8 @@ def evaluate(
     check = with_overlaps(judged, card)  # A slide's features, now known, may be ones that the model trained on.
     check.require_trainable()
     scored |= (not_counted := _not_counted(check, card))
+    if card.per_patient:
+        scored |= _with_their_patients(check.cohort, scored, patients)
     outlined = [slide for slide in outlined if slide[0] not in not_counted]
     localised = None
     outline_failures: tuple[FileError, ...] = ()
@@ -105,6 +115,16 @@ def evaluate(
     if out is not None:
         runner.call(report_step, progress.part(0.98, 1), evaluation, card.classes, out, guard)
     return evaluation
+
+
+def _with_their_patients(
+    cohort: Cohort, scored: dict[Source, ScoredSlide], patients: Patients
+) -> dict[Source, ScoredSlide]:
+    """Where the label is the patient's, give each slide that has a call the answer from all their slides."""
+    pairs = zip(patient_bags(cohort, patient_groups(cohort.samples)).tolist(), cohort.samples, strict=True)
+    bags = grouped((bag, sample) for bag, sample in pairs if scored[sample.source].prediction is not None)
+    answers = [(own, patients.answer(own)) for own in bags.values() if len(own) > 1]
+    return {sample.source: ScoredSlide.of(sample, answer) for own, answer in answers for sample in own}
 
 
 def _not_counted(check: Check, card: ModelCard) -> dict[Source, ScoredSlide]:

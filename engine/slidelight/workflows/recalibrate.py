@@ -9,7 +9,7 @@ from slidelight.bags.cache_size import sparing_cache
 from slidelight.cohorts.check import Check
 from slidelight.cohorts.cohort import Cohort
 from slidelight.cohorts.splits import patient_groups
-from slidelight.core.errors import CohortError
+from slidelight.core.errors import CohortError, UsageError
 from slidelight.core.outputs import DEFAULT_GUARD, Guard
 from slidelight.core.progress import SILENT, Progress
 from slidelight.core.runner import IN_PROCESS, Runner
@@ -42,7 +42,8 @@ def recalibrate(
 ) -> Training:
     """Calibrate on labelled slides that the model has not seen. By default, any wanted sensitivity is kept."""
     card = model.card
-    sensitivity = card.task.sensitivity if sensitivity is None else sensitivity
+    if sensitivity is None and card.task.kind == "classification":
+        sensitivity = card.task.sensitivity
     require_sensitivity(sensitivity)
     card.task.require_possible(operation := Operation(sensitivity))
     guarding(cohort, guard).check_ahead([out], MODEL)
@@ -71,8 +72,10 @@ def recalibrate_step(progress: Progress, model: Model, embedded: EmbeddedCohort,
 def set_operating_point(model: Model, sensitivity: float | None, out: Path, guard: Guard = DEFAULT_GUARD) -> Model:
     """Move the threshold to one that the model's held-out slides gave. None returns to the default."""
     require_sensitivity(sensitivity)
-    card, task = model.card, model.card.task.at_sensitivity(sensitivity)
-    validation = card.validation
+    card, validation = model.card, model.card.validation
+    if card.clinical:
+        raise UsageError("A model with covariates keeps its sensitivity. Train it again, with the one that you want.")
+    task = card.classifier.at_sensitivity(sensitivity)
     if validation and task != card.task and not validation.scheme.endswith(STALE_FIGURES):
         validation = validation.model_copy(update={"scheme": validation.scheme + STALE_FIGURES})
     model = model.changed(task=task, validation=validation)
@@ -90,7 +93,9 @@ def _unseen(check: Check, card: ModelCard) -> Check:
 
 def _require_patients(cohort: Cohort) -> None:
     groups = patient_groups(cohort.samples)
-    counts = Counter(label for label, _ in {(m.label, group) for m, group in zip(cohort.samples, groups, strict=True)})
+    counts = Counter(label for label, _ in set(zip(cohort.stratum_names, groups, strict=True)))
+    if not cohort.classes and (shortage := cohort.shortage(counts)):
+        raise CohortError(shortage)
     if few := [f'"{name}" has {counts[name]}' for name in cohort.classes if counts[name] < MIN_PATIENTS]:
         raise CohortError(
             f"{cohort.path}: too few new slides. Each class needs slides from {MIN_PATIENTS} or more patients that the "

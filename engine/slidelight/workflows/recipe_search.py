@@ -155,7 +155,7 @@ class RecipeSearch:
         said = " ".join(filter(None, (choice, card.choice, *licences)))
         model = fitted.model.changed(choice=said, caveats=() if choice else (UNFINISHED,), synthetic=self.synthetic)
         fitted = replace(fitted, model=model, problems=(*fitted.problems, *self._problems))
-        training = first.training(fitted, self.out)
+        training = first.training(fitted, self.out, plan)
         if choice or not self._had_model:
             save_model(training.model, self.out, self.guard)
         return training

@@ -66,8 +66,9 @@ def train(
     embedded = embed_cohort(check, recipes, device, runner, progress.part(CHECKED, embedded_at))
     with logging_curves(progress.part(embedded_at, 1, "Training"), tensorboard) as logged:
         fitted = fit_model(embedded, settings, seed, device, runner, logged, small_lesions=True)
+    plan = embedded.plan(settings, seed)
     if fitted.for_small_lesions:
-        fitted = runner.call(average_step, SILENT, embedded.cohort, embedded.plan(settings, seed), [fitted])
-    training = embedded.training(replace(fitted, model=fitted.model.changed(synthetic=synthetic)), out)
+        fitted = runner.call(average_step, SILENT, embedded.cohort, plan, [fitted])
+    training = embedded.training(replace(fitted, model=fitted.model.changed(synthetic=synthetic)), out, plan)
     save_model(training.model, out, guard)
     return training

@@ -1,6 +1,6 @@
 """Classification: of finding against none where a class is negative, and otherwise of subtypes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -19,7 +19,7 @@ from slidelight.tasks.classification.calibration import (
     operating_point,
 )
 from slidelight.tasks.classification.decision import Calibration, OperatingPoint, Thresholds, decide, excess, majority
-from slidelight.tasks.classification.measuring import mean_auc, measure
+from slidelight.tasks.classification.measuring import mean_auc, measure, weighted_mean_auc
 from slidelight.tasks.classification.metrics import ClassificationBreakdown
 from slidelight.tasks.classification.objective import CrossEntropy
 from slidelight.tasks.classification.patients import PatientRule
@@ -99,11 +99,14 @@ class Classification(Task, frozen=True):
     def strata(self, targets: Indices) -> Indices:
         return targets
 
+    def stratum_names(self, targets: Indices) -> list[str]:
+        return [self.classes[number] for number in targets]
+
     def for_population(self, targets: Indices) -> Self:
         counts = np.bincount(targets)
         return self.model_copy(update={"thresholds": tuple((counts / counts.sum()).tolist())})
 
-    def objective(self, targets: Indices, networks: NetworkKind) -> CrossEntropy:
+    def objective(self, targets: Indices, networks: NetworkKind, train: Indices) -> CrossEntropy:
         return CrossEntropy(targets, len(self.classes), networks, subtyping=self._subtyping)
 
     def fit_baseline(self, means: Reals, targets: Indices) -> tuple[Reals, Reals]:
@@ -142,7 +145,7 @@ class Classification(Task, frozen=True):
         logits, labels, patients = stacked(held_out, count := len(self.classes))
         labels, sensitivity = labels.astype(np.int64), operation.sensitivity
         shares = (1 / count,) * count if networks.imported and not self.calibration else self.thresholds
-        blend = not (networks.published or networks.imported)
+        blend = networks.clinical or not (networks.published or networks.imported)
         calibration = fit_calibration(logits, labels, shares, self._prior(networks), blend)
         chances, rates, point = calibration.probabilities(logits), [], None
         if self._has_one_threshold and 0 < np.count_nonzero(labels) < len(labels):
@@ -172,6 +175,8 @@ class Classification(Task, frozen=True):
 
         A paper's network may be far off, and so may any network in another laboratory.
         """
+        if networks.clinical:  # Each is calibrated already, and independent evidence would add up.
+            return Prior((1, 1), (0.4, 0.4, 0.25))
         if self.calibration:
             return Prior(self.calibration.weights)
         if networks.published or networks.imported:
@@ -204,6 +209,21 @@ class Classification(Task, frozen=True):
             called, close = int(best), bool(near)
         if self.calibration is None and not networks.method.exclusive:  # Each class may be found, or none.
             close |= (excess(chances, thresholds) >= 0).sum() != 1
+        return self._answer(chances, called, close=close)
+
+    def logits_of(self, prediction: Prediction) -> Reals:
+        return excess(self._chances([prediction])[0], self.thresholds)
+
+    def pooled(self, predictions: Sequence[Prediction]) -> Prediction:
+        rule = self.patient_rule or PatientRule(scatter=0, thresholds=self.thresholds_in_use)
+        rule = rule.at_sensitivity(self.sensitivity)
+        chances, called = rule.call(self._chances(predictions), None if self._subtyping else 0)
+        return self._answer(chances, called, close=bool(decide(chances, rule.thresholds)[1]))
+
+    def _chances(self, predictions: Sequence[Prediction]) -> Reals:
+        return np.array([[own.probabilities[name] for name in self.classes] for own in predictions])
+
+    def _answer(self, chances: Reals, called: int, *, close: bool) -> Prediction:
         return Prediction(
             Status.UNCERTAIN if close else Status.OK,
             self.classes[called],
@@ -238,6 +258,9 @@ class Classification(Task, frozen=True):
         column = int(target) - (not self._subtyping)
         return None if column < 0 else (int(target), tile_evidence(logits, self._subtyping, None, None)[:, column, 1])
 
+    def scorer(self, targets: Indices, predictions: Sequence[Prediction]) -> Callable[[Reals], Reals]:
+        return weighted_mean_auc(self._chances(predictions), targets)
+
     def measure(
         self,
         targets: Indices,
@@ -247,7 +270,7 @@ class Classification(Task, frozen=True):
         sites: Sequence[str | None] = (),
     ) -> ClassificationBreakdown:
         """An unfamiliar slide counts by its likeliest class."""
-        chances = np.array([[own.probabilities[name] for name in self.classes] for own in predictions])
+        chances = self._chances(predictions)
         calls = [
             self.classes.index(own.prediction) if own.prediction else row.argmax()
             for own, row in zip(predictions, chances, strict=True)

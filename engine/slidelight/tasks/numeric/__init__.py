@@ -1,0 +1,1 @@
+"""Targets that are numbers: measurements, and the ranks of ordered grades."""

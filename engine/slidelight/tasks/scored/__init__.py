@@ -1,0 +1,1 @@
+"""What the tasks that answer from one score share: survival, numbers and grades."""
