@@ -12,12 +12,13 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from datetime import datetime
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import shapely
 from shapely.errors import ShapelyError
 
+from slidelight.reviews.case_store import size_from
 from slidelight.reviews.coverage import CELLS_ALONG
 from slidelight.reviews.marks import Use
 from slidelight.reviews.review import Decision
@@ -76,6 +77,11 @@ def checked_row(table: str, plain: Row) -> Row:
             is_valid = False
         if not is_valid:
             raise ValueError(f"a wrong “{name}”")
+    if table == "sizes":
+        try:
+            size_from(cast(sqlite3.Row, row))
+        except ValueError as error:
+            raise ValueError("an impossible size") from error
     return row
 
 
@@ -166,6 +172,7 @@ CHECKS: dict[str, Callable[[Any], object]] = {
     "use": Use,
     "blinded": _is_flag,
     "is_deleted": _is_flag,
+    "is_moved": _is_flag,
     "seen_share": lambda share: 0 <= share <= 1,
     "shape": _is_shape,
     "colour": _is_colour,
