@@ -15,6 +15,7 @@ from slidelight.core.runner import Runner
 from slidelight_app.jobs.queue import Jobs, Queue
 from slidelight_app.review.page import ReviewPage
 from slidelight_app.review.restoring import ReviewsNotice
+from slidelight_app.review.second_reads.handover import Handover
 from slidelight_app.review.shown import OpenModel
 from slidelight_app.ui.notice import Notice, NoticeArea
 from slidelight_app.ui.recent import Recent
@@ -22,6 +23,7 @@ from slidelight_app.ui.widgets import action
 
 if TYPE_CHECKING:
     from slidelight_app.encoders.view import EncodersView
+    from slidelight_app.review.second_reads.view import SecondReadsView
     from slidelight_app.train.view import TrainingView
 
 
@@ -40,14 +42,18 @@ class Workspace(QMainWindow):
         self.jobs, self.notice, self.model_notice, self.pages = Jobs(self), Notice(), Notice(), QStackedWidget()
         self.review = ReviewPage(self.jobs)
         self.reviews_notice = ReviewsNotice(self.review.session, self.jobs)
+        self.handover = Handover(self, self.review)
+        self.handover.imported.connect(self._tell_of_import)
+        self.second_reads: SecondReadsView | None = None
         self.training: TrainingView | None = None
         self.encoders: EncodersView | None = None
         self.setCentralWidget(NoticeArea(self.pages, self.reviews_notice, self.model_notice, self.notice))
         self.tabs = QActionGroup(self)
-        self.review_tab, self.train_tab, self.encoders_tab = (
+        self.review_tab, self.reads_tab, self.train_tab, self.encoders_tab = (
             self.tabs.addAction(action(self, title, show, keys=key, icon_name=icon_name, tip=tip, checked=False))
             for title, show, key, icon_name, tip in (
                 ("Review", self.show_review, "Ctrl+R", "slide", "View slides and sign them off"),
+                ("Second reads", self.show_second_reads, "Ctrl+Shift+R", "people", "Consensus and agreement"),
                 ("Train", self.show_training, "Ctrl+T", "train", "Train, test and keep models"),
                 ("Encoders", self.show_encoders, "Ctrl+Shift+T", "layers", "Advanced: how tissue is read"),
             )
@@ -113,6 +119,16 @@ class Workspace(QMainWindow):
     def show_review(self) -> None:
         self._show_page(self.review if self.review.worklist.entries else self.empty_page, self.review_tab)
 
+    def show_second_reads(self) -> "SecondReadsView":
+        if self.second_reads is None:
+            from slidelight_app.review.second_reads.view import SecondReadsView
+
+            self.second_reads = SecondReadsView(self.review, self.handover)
+            self.second_reads.slide_wanted.connect(self.show_review)
+            self.second_reads.slide_wanted.connect(self.review.open_entry)
+        self._show_page(self.second_reads, self.reads_tab)
+        return self.second_reads
+
     def show_training(self) -> "TrainingView":
         if self.training is None:
             from slidelight_app.train.view import TrainingView
@@ -136,6 +152,12 @@ class Workspace(QMainWindow):
             self.encoders.finetuning.model_chosen.connect(self.open_model)
         self._show_page(self.encoders, self.encoders_tab)
         return self.encoders
+
+    def _tell_of_import(self, news: str) -> None:
+        if self.reads_tab.isChecked():
+            self.notice.tell(news)
+        else:
+            self.notice.offer(news, "Show the second reads", self.show_second_reads)
 
     def _offer_trained(self, path: Path) -> None:
         self.unless_reviewing(partial(self.open_model, path), f"The model “{path.stem}” is trained.", "Review with it")

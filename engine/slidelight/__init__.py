@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 from slidelight.core.errors import Cancelled, FileError, SlidelightError
 
 __all__ = [
-    "Bag", "Cancelled", "Check", "Comparison", "Evaluation", "ExportOptions", "FileError", "Finetuning", "Layer",
-    "Layout", "Model", "Overlay", "Prediction", "Predictions", "Pretraining", "Recipe", "Region", "Result", "Settings",
-    "Shapes", "SlidelightError", "Style", "Training", "Update",
-    "check", "compare", "embed", "evaluate", "finetune", "import_checkpoint", "import_pcam", "load_model", "predict",
-    "pretrain", "recalibrate", "recipe", "train",
+    "Bag", "Cancelled", "Check", "Comparison", "Evaluation", "ExportOptions", "ExportedReviews", "FileError",
+    "Finetuning", "ImportedReviews", "Layer", "Layout", "Model", "Overlay", "Prediction", "Predictions", "Pretraining",
+    "Recipe", "Region", "Result", "ReviewAgreement", "Settings", "Shapes", "SlidelightError", "Style", "Training",
+    "Update",
+    "check", "compare", "embed", "evaluate", "export_reviews", "finetune", "import_checkpoint", "import_pcam",
+    "import_reviews", "load_model", "predict", "pretrain", "recalibrate", "recipe", "review_agreement", "train",
 ]  # fmt: skip
 
 # Libraries read these as they are imported.
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     )
     from slidelight.api.measurements import Evaluation, Training
     from slidelight.api.predictions import Prediction, Predictions
+    from slidelight.api.reviews import export_reviews, import_reviews, review_agreement
     from slidelight.bags.bag import Bag
     from slidelight.bags.recipe import Recipe
     from slidelight.cohorts.check import Check
@@ -50,13 +52,15 @@ if TYPE_CHECKING:
     from slidelight.results.heatmap import Layer
     from slidelight.results.overlay import Overlay, Style
     from slidelight.results.result import Result
+    from slidelight.reviews.exchange.transfer import ExportedReviews, ImportedReviews
     from slidelight.workflows.compare import Comparison
     from slidelight.workflows.finetune import Finetuning
     from slidelight.workflows.pretrain import Pretraining
+    from slidelight.workflows.second_reads import ReviewAgreement
 else:  # Hidden from type checkers, which would accept any misspelt name.
     _HOMES = (
         "core.progress", "results.heatmap", "results.overlay", "exports.options", "api.predictions", "api.jobs",
-        "workflows.compare", "workflows.pretrain", "workflows.finetune",
+        "workflows.compare", "workflows.pretrain", "workflows.finetune", "api.reviews",
     )  # fmt: skip
 
     def __getattr__(name):

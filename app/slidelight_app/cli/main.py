@@ -24,7 +24,7 @@ COMMANDS = {
     "download": "Get a pathology encoder, which training then tries.",
     "pretrain": "Train an encoder on your own slides, without labels.",
     "finetune": "Train a model and its encoder end to end.",
-    "reviews": "Restore the reviews from an automatic backup.",
+    "reviews": "Export, import or restore the reviews, or show agreement.",
     "cache": "Show, limit or clear the stored features.",
     "doctor": "Show devices, versions, readers and folders, or test each device.",
 }
