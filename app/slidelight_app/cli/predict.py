@@ -1,11 +1,14 @@
 from pathlib import Path
 
 from slidelight.api.labels import samples_of
+from slidelight.bags.sources import Source
 from slidelight.core.text import printable
 from slidelight.exports.prediction_folder import save_patients, save_predictions
 from slidelight.exports.prediction_table import PredictionRow
 from slidelight.models.file import load_model
-from slidelight.results.result import RESEARCH_USE
+from slidelight.results.regions import region_rows
+from slidelight.results.result import RESEARCH_USE, Result
+from slidelight.running.batch import Outcome
 from slidelight.tasks.prediction import Prediction, Status
 from slidelight.workflows.patients import Patients
 from slidelight.workflows.predict import predict
@@ -46,30 +49,27 @@ def command(
     samples = samples_of(input, table.given | {"slide_mpp": reading.slide_mpp}, loaded.card)
     sources = [sample.source for sample in samples]
     reading.require_agreement(loaded.card.recipe)
+    regions: dict[Source, object] = {}
+
+    def with_regions(outcome: Outcome[Result]) -> Outcome[Result]:
+        regions[outcome.source] = region_rows(outcome.value) if outcome.value else []
+        return outcome
+
     with job(reading) as (worker, progress):
         outcomes = predict(
             loaded, sources, precision=reading.precision, device=reading.device, runner=worker, progress=progress
         )
-        guard, patients = (
-            reading.guard(overwrite, model, table.labels, table.slide_table),
-            Patients(loaded, samples, reading.precision, worker),
-        )
-        saved = save_predictions(
-            loaded, sources, patients.with_covariates(outcomes), out, anonymous=anonymise, guard=guard
-        )
+        guard = reading.guard(overwrite, model, table.labels, table.slide_table)
+        patients = Patients(loaded, samples, reading.precision, worker)
+        outcomes = patients.with_covariates(map(with_regions, outcomes) if json else outcomes)
+        saved = save_predictions(loaded, sources, outcomes, out, anonymous=anonymise, guard=guard)
         answers = patients.answers(progress)
     if len(answers) < len(samples):
         save_patients(loaded, answers, [one.row for one in saved], out, anonymous=anonymise, guard=guard)
     if json:
-        slides, card = [facts_of(one.row) for one in saved], loaded.card
-        print_json(
-            {
-                "task": card.task.kind,
-                "classes": card.classes,
-                "slides": slides,
-                "patients": [one.plain() for one in answers],
-            }
-        )
+        facts = {"task": loaded.card.task.kind, "classes": loaded.card.classes}
+        slides = [facts_of(one.row) | {"regions": regions[one.row.source]} for one in saved]
+        print_json(facts | {"slides": slides, "patients": [one.plain() for one in answers]})
     else:
         for one in saved:
             name = one.row.source.name + f" = {one.row.code}" * anonymise

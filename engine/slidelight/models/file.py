@@ -15,6 +15,7 @@ from slidelight.core.files import reading
 from slidelight.core.outputs import DEFAULT_GUARD, Guard, Kind
 from slidelight.encoders.catalogue import known_encoder
 from slidelight.encoders.own import install_encoder, own_weights_path
+from slidelight.models.border_scores import border_scores
 from slidelight.models.ensemble import is_unfamiliar, score_bag
 from slidelight.models.model import Model, ModelCard
 from slidelight.tasks.bootstrap import TAIL, auc_cases
@@ -124,6 +125,7 @@ def require_consistent(model: Model, path: Path) -> None:
         features = np.zeros((2, card.width), np.float32)
         scores = score_bag(card, model.networks, features)
         is_unfamiliar(model, features)
+        border_scores(model, features).reshape(scores.tile_logits.shape)
         for member in model.members:
             require_consistent(member, path)
         card.task.predict(scores.logits, card.network_kind)

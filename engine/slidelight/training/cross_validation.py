@@ -20,9 +20,11 @@ from slidelight.core.geometry import Floats
 from slidelight.core.progress import Progress
 from slidelight.encoders.devices import choose_device
 from slidelight.mil.network import PROJECTION
+from slidelight.models.border_scores import with_border_layer
 from slidelight.models.model import Model, ModelCard, Weights
 from slidelight.models.settings import Settings
 from slidelight.training.baseline import fit_baseline
+from slidelight.training.border_layer import fit_border_layer
 from slidelight.training.fit import EpochMetrics, Fitting, bags_per_step, storage_type
 from slidelight.training.inputs import (
     CohortSummary,
@@ -129,6 +131,10 @@ def _cross_validate(cohort: Cohort, run: "_Run", progress: Progress, trained: Se
     profiles = [run.digest.profiles[slide] for slide in known]
     reference, strays = fit_reference(profiles, plan.patients[known], plan.strata[known], scoring.findings)
     model = Model.of(card, networks, [reference]).changed(task=task, validation=validation)
+    borders = fit_border_layer(
+        model, plan.developed_on, plan.targets, plan.strata, run.bag, run.shares, progress.part(0.99, 1)
+    )
+    model = with_border_layer(model, borders)
     problems = tuple(stray_problems([cohort.samples[slide] for slide in known[strays]]))
     return Fitted(model, held_out, problems, tuple(scoring.held_out), tuple(tested.held_out))
 

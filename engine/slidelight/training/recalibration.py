@@ -10,6 +10,7 @@ from slidelight.cohorts.grouping import patient_grouping
 from slidelight.cohorts.splits import patient_groups, stratified_folds
 from slidelight.cohorts.strays import stray_problems
 from slidelight.core.progress import Progress
+from slidelight.models.border_scores import BORDER_LAYER, with_border_layer
 from slidelight.models.model import Model
 from slidelight.tasks.task import Operation
 from slidelight.tasks.verdict import Rating
@@ -63,6 +64,6 @@ def recalibrated(
         model.networks,
         [*model.references, reference],
     )
-    adapted = adapted.with_members(model.members)
+    adapted = with_border_layer(adapted.with_members(model.members), model.tensors.get(BORDER_LAYER))
     problems = stray_problems([cohort.samples[slide] for slide in np.flatnonzero(strays)])
     return Fitted(adapted.changed(validation=validation, task=task), held_out, tuple(problems))
