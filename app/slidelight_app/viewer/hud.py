@@ -56,7 +56,7 @@ def paint_scale(painter: QPainter, camera: Camera, mpp: float | None) -> None:
     metrics = painter.fontMetrics()
     corner = QPointF(EDGE, camera.height - EDGE - metrics.height() - PAD)
     turn = f" · {round(camera.rotation) % 360}°" if round(camera.rotation) % 360 else ""
-    turn += " · flipped" * camera.flipped
+    turn += " · flipped" if camera.flipped else ""
     if mpp is None:
         paint_chip(painter, corner, f"Zoom {camera.zoom:.0%}{turn} · scale unknown", camera.width)
         return
