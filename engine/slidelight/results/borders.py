@@ -39,7 +39,7 @@ class BorderScores:
     """How many are the slide's own."""
     side: int
     typical: float
-    """The mean of the suspicious tiles."""
+    """The mean of the suspicious tiles, without those that only lie beside a lesion."""
 
     @classmethod
     def of(cls, corners: Coords, scores: Floats, suspicious: NDArray[np.bool_], side: int) -> "BorderScores | None":
@@ -49,7 +49,8 @@ class BorderScores:
             return None
         low, middle, high = np.quantile(around, [0.16, 0.5, 0.84])
         values = (scores - middle) / max((high - low) / 2, 1e-6)
-        typical = float(values[: len(suspicious)][suspicious].mean())
+        found = values[: len(suspicious)][suspicious]
+        typical = float(found[found >= min(found.mean() / 2, found.max())].mean())
         return cls(corners, values.astype(np.float32), len(suspicious), side, typical) if typical > 1 else None
 
     def refined(self, shape: shapely.Geometry, peak: Region) -> shapely.Geometry:
