@@ -8,14 +8,18 @@ from slidelight.tasks.bootstrap import cross_validation_inflation
 from slidelight.tasks.difference import Difference, Scorer, paired_difference
 from slidelight.tasks.kinds import AnyBreakdown
 from slidelight.tasks.task import Task
+from slidelight.training.patient_answers import headline_slides
 from slidelight.training.scored_slides import ScoredSlide
 
 Repeats = Sequence[Sequence[ScoredSlide]]
 """The same slides in the same order, once for each repeat of a cross-validation."""
 
 
-def rival_differences(task: Task, repeats: Repeats, metrics: AnyBreakdown) -> dict[str, Difference]:
+def rival_differences(
+    task: Task, repeats: Repeats, metrics: AnyBreakdown, per_patient: bool = False
+) -> dict[str, Difference]:
     """Return the model's chief figure less that of each rival, such as its baseline. `metrics` are the model's."""
+    repeats = [headline_slides(slides, per_patient) for slides in repeats]
     slides, own = repeats[0], scorers(task, repeats)
     rivals = [name for name in slides[0].rivals if all(name in one.rivals for each in repeats for one in each)]
     found = {name: difference_on(slides, own, scorers(task, repeats, name), [metrics]) for name in rivals}
