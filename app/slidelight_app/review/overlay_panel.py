@@ -9,6 +9,7 @@ from slidelight.results.heatmap import Layer
 from slidelight.results.overlay import Overlay, Style
 from slidelight.viewing.display import Look
 from slidelight_app.ui.fields import Choice, form
+from slidelight_app.ui.remembering import remember
 from slidelight_app.ui.widgets import MARGIN, button, column, frame, label, row, slider
 
 LAYERS = {
@@ -53,6 +54,8 @@ class OverlayPanel(QWidget):
             *map(_with_percent, (self.brightness, self.gamma)),
             ("", self.managed),
         )
+        remember("display", layer=self.layer, style=self.drawing, opacity=self.opacity, threshold=self.threshold)
+        remember("display", fades=self.fades, brightness=self.brightness, gamma=self.gamma, managed=self.managed)
         self.setLayout(column(rows, row(reset, None), None, margin=MARGIN))
 
     @property
