@@ -20,6 +20,8 @@ class Queue(Enum):
     """What the user is waiting for, such as an export or a cohort's check."""
     BROWSING = auto()
     """Thumbnails and look-ups, each a fraction of a second."""
+    DRAWING = auto()
+    """Maps that follow the user's hand, from what is in memory. It never starts its worker."""
 
 
 class Jobs(QObject):

@@ -53,6 +53,7 @@ class Analyser(QObject):
         super().__init__()
         self._jobs, self._worklist = jobs, worklist
         self._slides: Sequence[ReviewedSlide] = ()
+        self._in_panes: Sequence[ReviewedSlide] = ()
         self._recalls: dict[ReviewedSlide, Job] = {}
         self._run: _Run | None = None
         self._interruptions = 0
@@ -65,6 +66,12 @@ class Analyser(QObject):
 
     def watch(self, slides: Sequence[ReviewedSlide]) -> None:
         """Give it the slides that are on screen."""
+        self._in_panes = slides
+        self.watch_layers([slide for slide in self._slides if slide.main in slides])
+
+    def watch_layers(self, layers: Sequence[ReviewedSlide]) -> None:
+        """Give it the open slide with each of its layers' models. They come after the panes."""
+        slides = [*self._in_panes, *layers]
         known, self._slides = self._slides, slides
         for slide in known:
             if slide not in slides and slide in self._recalls:
@@ -107,7 +114,7 @@ class Analyser(QObject):
             self._give_way()
         self._advance()
 
-    def interrupt(self, title: str, work: Work) -> Job:
+    def interrupt(self, title: str, work: Work, *, report_failure: bool = True) -> Job:
         """Run something that needs the encoder now. The slide that was being analysed is taken up again after it."""
 
         def resume() -> None:
@@ -116,7 +123,7 @@ class Analyser(QObject):
 
         self._interruptions += 1
         self._give_way()
-        job = self._jobs.submit(title, work, Queue.ANALYSIS)
+        job = self._jobs.submit(title, work, Queue.ANALYSIS, report_failure=report_failure)
         job.ended.connect(resume)
         return job
 

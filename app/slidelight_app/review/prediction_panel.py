@@ -34,13 +34,18 @@ class PredictionPanel(QWidget):
         self.show_anyway.setToolTip("Show this slide’s probabilities, heatmap and regions, although they mean little")
         self.show_anyway.clicked.connect(self._show_unfamiliar)
         self._slide: ReviewedSlide | None = None
+        self.is_teaching = False
         buttons = self.show_anyway, self.model_button, self.scale_button, self.analyse_button
         title = column(self.name, self.headline, gap=0)
-        self.setLayout(column(title, self.bars, self.explanation, self.notes, *buttons, margin=MARGIN))
+        self.items = column(title, self.bars, self.explanation, self.notes, *buttons, margin=MARGIN)
+        """The panels of teaching and of layers add themselves below."""
+        self.setLayout(self.items)
 
     def present(self, slide: ReviewedSlide | None) -> None:
         result = slide.result if slide else None
         headline, explanation = _state(slide) if slide else ("No slide", "")
+        if self.is_teaching and slide and not slide.unreadable:  # The map is not the open model's, so nor is this.
+            headline, explanation, result = "", "", None
         self.name.setText(slide.source.name if slide else "")
         notes = "\n".join(result.notes) if result else ""
         for widget, text in ((self.headline, headline), (self.explanation, explanation), (self.notes, notes)):
@@ -51,7 +56,9 @@ class PredictionPanel(QWidget):
         self.bars.present(None if is_unfamiliar and not self.show_anyway.isChecked() else result)
         info = slide.info if slide else None
         lacks_scale = info is not None and info.scale.mpp is None
-        self.model_button.setVisible(slide is not None and slide.model is None and not slide.unreadable)
+        self.model_button.setVisible(
+            slide is not None and slide.model is None and not (slide.unreadable or self.is_teaching)
+        )
         self.scale_button.setVisible(lacks_scale)
         self.analyse_button.setText("Try again" if slide and (slide.error or slide.unreadable) else "Analyse")
         self.analyse_button.setVisible(

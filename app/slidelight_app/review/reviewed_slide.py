@@ -1,6 +1,7 @@
 """One slide with one model, as a pane shows it."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QColor
@@ -11,6 +12,7 @@ from slidelight.results.heatmap import Heatmap, Layer, heatmap_of
 from slidelight.results.overlay import Overlay, Style
 from slidelight.results.regions import SuspiciousRegion
 from slidelight.results.result import Result
+from slidelight.reviews.marks import Colour
 from slidelight.reviews.sign_offs import SignOffs
 from slidelight.slides.info import SlideInfo
 from slidelight.viewing.display import REPLACED
@@ -18,22 +20,44 @@ from slidelight.viewing.live_heatmap import PartialHeatmap
 from slidelight.workflows.review import Analysis, SlideRecord
 from slidelight_app.review.session import ReviewSession
 from slidelight_app.review.shown import OpenModel
+from slidelight_app.viewer.coloured_layer import ColouredLayer
 from slidelight_app.viewer.heatmap_layer import HeatmapLayer
 from slidelight_app.viewer.reader import SlideTiles
 
+if TYPE_CHECKING:
+    from slidelight.viewing.class_map import ClassMap
+
 PENDING_TINT = QColor(90, 100, 120, 110)
+CLASS_OPACITY, LAYER_FILL = 0.5, 0.2
+"""Shares of the heatmap's opacity, so that the tissue shows through a map that covers it all, or through several."""
 
 
 class ReviewedSlide(QObject):
     changed = Signal()
 
     def __init__(
-        self, source: Source, model: OpenModel | None, tiles: SlideTiles | None, session: ReviewSession
+        self,
+        source: Source,
+        model: OpenModel | None,
+        tiles: SlideTiles | None,
+        session: ReviewSession,
+        main: "ReviewedSlide | None" = None,
     ) -> None:
+        """A layer has a `main`: the same slide with the model whose question is signed off."""
         super().__init__()
         self.source, self.model, self.tiles, self._session = source, model, tiles, session
         self.record: SlideRecord | None = None
         self.unreadable: SlidelightError | None = None
+        self.main = main
+        self.model_layers: list[tuple[ReviewedSlide, Colour]] = []
+        """Those that are shown."""
+        self.class_map: ClassMap | None = None
+        """While a new model is being taught."""
+        self.class_colours: dict[str, Colour] = {}
+        self.scan_maps: dict[Layer, Heatmap] = {}
+        """Found with no model."""
+        self.likeness: Heatmap | None = None
+        self.likeness_pending: Heatmap | None = None
         self.start_over()
         if tiles is not None:
             tiles.opened.connect(self.changed)
@@ -50,7 +74,6 @@ class ReviewedSlide(QObject):
         self.shows_unfamiliar = False
         """The reviewer has asked for the scores, although the slide is unlike the training slides."""
         self.refined: list[dict[str, Heatmap]] = []
-        self.likeness: Heatmap | None = None
         self._heatmaps: dict[tuple[Layer, str], Heatmap | None] = {}
 
     def accepts(self, fingerprint: str) -> bool:
@@ -72,7 +95,8 @@ class ReviewedSlide(QObject):
 
     @property
     def is_blinded(self) -> bool:
-        return self._session.hides_model(self.fingerprint, self.model)
+        is_hidden = self.main is not None and self.main.is_blinded
+        return is_hidden or self._session.hides_model(self.fingerprint, self.model)
 
     @property
     def result(self) -> Result | None:
@@ -111,11 +135,43 @@ class ReviewedSlide(QObject):
     def layers(self, overlay: Overlay) -> list[HeatmapLayer]:
         """Return what to draw over the slide. While blinded, that is only what says nothing of the prediction."""
         if self.likeness is not None:
-            return [HeatmapLayer(self.likeness, overlay)]
+            return [HeatmapLayer(self.likeness, overlay), *_veil(self.likeness_pending)]
+        if self.class_map is not None and overlay.layer not in (Layer.QUALITY, Layer.TISSUE):
+            return self._class_layers(self.class_map, overlay)
+        others = (
+            [] if self.unreadable else [own for slide, rgb in self.model_layers for own in slide.as_layer(overlay, rgb)]
+        )
+        return self._own_layers(overlay) + others
+
+    def as_layer(self, overlay: Overlay, colour: Colour) -> list[HeatmapLayer]:
+        """Return this model's suspicious tissue in one colour, if it is finished and may be shown."""
+        plain = Overlay(opacity=overlay.opacity, style=overlay.style)
+        if self.model is None or self.result is None or self.hides_findings:
+            return []
+        title = f"{self.model.name}: {self.mapped_class(plain)}"
+        return [
+            ColouredLayer(replace(own.heatmap, title=title), plain, tint=QColor(*colour), most_fill=LAYER_FILL)
+            for own in self._own_layers(plain)
+        ]
+
+    def _class_layers(self, found: "ClassMap", overlay: Overlay) -> list[HeatmapLayer]:
+        plain = Overlay(opacity=CLASS_OPACITY * overlay.opacity, style=overlay.style)
+        layers = [
+            ColouredLayer(
+                replace(heatmap, title=f"{name} · {found.shares[name]:.0%}"),
+                plain,
+                tint=QColor(*self.class_colours[name]),
+            )
+            for name, heatmap in found.maps.items()
+        ]
+        return [*layers, *_veil(found.pending)]
+
+    def _own_layers(self, overlay: Overlay) -> list[HeatmapLayer]:
         if self.provisional is not None:
-            done, pending = self.provisional.done, self.provisional.pending
-            veil = [HeatmapLayer(pending, Overlay(style=Style.TILED), tint=PENDING_TINT)] if pending else []
-            return ([HeatmapLayer(done, overlay)] if done else []) + veil
+            done = self.provisional.done
+            return ([HeatmapLayer(done, overlay)] if done else []) + _veil(self.provisional.pending)
+        if self.result is None and (scanned := self.scan_maps.get(overlay.layer)):
+            return [HeatmapLayer(scanned, replace(overlay, threshold=0.0))]
         if (result := self.result) is None or (name := self.mapped_class(overlay)) is None:
             return []
         overlay = self.shown_as(overlay).for_result(result)
@@ -131,3 +187,7 @@ class ReviewedSlide(QObject):
     def _cannot_be_read(self, error: SlidelightError) -> None:
         self.unreadable = error
         self.changed.emit()
+
+
+def _veil(pending: Heatmap | None) -> list[HeatmapLayer]:
+    return [HeatmapLayer(pending, Overlay(style=Style.TILED), tint=PENDING_TINT)] if pending else []

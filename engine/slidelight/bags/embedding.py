@@ -104,10 +104,7 @@ def embed_tiles(
         if not slide.gaps and not work.done.all() and work.features.nbytes <= INTERRUPTED_BYTES:
             _interrupted[key] = work
         raise
-    lost = np.zeros(len(grid), bool)
-    x, y = grid.coords.T
-    for gap in slide.gaps:
-        lost |= (x < gap.right) & (gap.x < x + grid.side_px) & (y < gap.bottom) & (gap.y < y + grid.side_px)
+    lost = lost_in(slide, grid)
     bag = Bag(
         features=work.features,
         fingerprint=fingerprint(slide.info.path),
@@ -123,6 +120,15 @@ def embed_tiles(
         tissue=grid.tissue,
     )
     return bag.subset(~lost) if lost.any() else bag
+
+
+def lost_in(slide: Slide, grid: TileGrid) -> NDArray[np.bool_]:
+    """Return which tiles turned out to be corrupt, once they have been read."""
+    lost = np.zeros(len(grid), bool)
+    x, y = grid.coords.T
+    for gap in slide.gaps:
+        lost |= (x < gap.right) & (gap.x < x + grid.side_px) & (y < gap.bottom) & (gap.y < y + grid.side_px)
+    return lost
 
 
 def embed_patches(folder: Path, recipe: Recipe, device: str = "auto", progress: Progress = SILENT) -> Bag:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from scipy.optimize import minimize
 
 from slidelight.bags.out_of_distribution import SAMPLED_TILES, Profile, fit_reference, spread
 from slidelight.bags.recipe import Recipe
@@ -90,8 +91,6 @@ def taught_classes(examples: Sequence[Examples], classes: Iterable[str]) -> tupl
 @one_blas_thread()
 def fit_tiles(examples: Sequence[Examples], classes: Sequence[str]) -> dict[str, Floats]:
     """Return the layer of a logistic regression in which each class counts the same, however much of it is marked."""
-    from scipy.optimize import minimize
-
     labels = np.concatenate([own.labels for own in examples])
     by_class = [np.flatnonzero(labels == name) for name in classes]
     rows = np.concatenate([own[_evenly(len(own), TILES_IN_ALL // len(classes))] for own in by_class])

@@ -130,6 +130,8 @@ def _left_behind(card: ModelCard) -> str:
 
 
 def _require_pixels(card: ModelCard, cohort: Cohort) -> None:
+    if card.from_marks:
+        raise UsageError("A model that was taught by marks alone cannot be fine-tuned. Train one on this cohort first.")
     if card.recipe is None:
         raise UsageError("The model has no encoder to fine-tune: it was made from another tool's features.")
     if features := [sample.source.path for sample in cohort.samples if sample.source.kind == "features"]:

@@ -1,0 +1,133 @@
+"""Teach a new model from marked tissue alone, with no labelled cohort."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from slidelight.bags.inputs import input_fingerprint
+from slidelight.bags.recipe import Recipe
+from slidelight.bags.sources import Source
+from slidelight.cohorts.cohort import label_key, negative_among
+from slidelight.core.errors import FileError, UsageError
+from slidelight.core.outputs import Guard
+from slidelight.core.progress import SILENT, Progress
+from slidelight.core.runner import IN_PROCESS, Runner
+from slidelight.models.file import MODEL, save_model
+from slidelight.models.model import Model
+from slidelight.reviews.marked_tissue import marked_areas
+from slidelight.reviews.marks import Mark, Use
+from slidelight.reviews.question import Question
+from slidelight.reviews.store import stored_marks
+from slidelight.running.batch import each_source
+from slidelight.training.tile_classifier import Area, Examples, TileIndex, examples_of, model_from_marks
+from slidelight.viewing.live_features import default_recipe
+
+SAMPLED_TILES = 64
+
+
+def class_areas(marks: Sequence[Mark], question: Question) -> list[Area]:
+    """Return the tissue that is marked as one of a question's classes."""
+    drawn = [mark for mark in marks if mark.use == Use.CLASS]
+    return [(area.label, area.shape) for area in marked_areas(drawn, question, None)]
+
+
+def teach(
+    sources: Sequence[Source],
+    out: Path,
+    *,
+    classes: Sequence[str] = (),
+    background: Sequence[str] | None = None,
+    recipe: Recipe | None = None,
+    overwrite: bool = False,
+    device: str = "auto",
+    runner: Runner = IN_PROCESS,
+    progress: Progress = SILENT,
+) -> Model:
+    """Learn from the marks that are kept with these slides' reviews, and save the model.
+
+    By default, the classes are all that are marked, and the background is one with a name such as "normal".
+    """
+    slides = [source for source in sources if source.kind == "slide"]
+    found = each_source(_marks_step, slides, runner, progress.part(0, 0.1))
+    marks = {source: outcome.unwrap() for source, outcome in zip(slides, found, strict=True)}
+    drawn = [mark for own in marks.values() for mark in own if mark.use == Use.CLASS and mark.question]
+    names = classes or [name for mark in drawn if mark.question for name in mark.question.classes]
+    question = Question(tuple({label_key(name): name for name in names}.values()))
+    areas = {source: class_areas(own, question) for source, own in marks.items()}
+    marked = {label for own in areas.values() for label, _ in own}
+    classes = classes or [name for name in question.classes if name in marked]
+    if len(marked) < 2:
+        raise UsageError("These slides need marks of two classes or more. Open them in the window, and mark some.")
+    named = (negative_among(out, classes, name) for name in ([None] if background is None else background))
+    guard = Guard.of(*(source.path for source in sources), overwrite=overwrite)
+    chosen = set(filter(None, named))
+    return teach_areas(
+        areas, classes, chosen, out, guard, recipe, device, runner=runner, progress=progress.part(0.1, 1)
+    )
+
+
+def teach_areas(
+    areas: Mapping[Source, Sequence[Area]],
+    classes: Sequence[str],
+    background: Collection[str],
+    out: Path,
+    guard: Guard,
+    recipe: Recipe | None = None,
+    device: str = "auto",
+    *,
+    runner: Runner,
+    progress: Progress,
+) -> Model:
+    guard.check_ahead([out], MODEL)
+    marked, examples = {source: own for source, own in areas.items() if own}, {}
+    recipe = recipe or runner.call(_recipe_step, progress.part(0, 0), list(marked), device)
+    for number, (source, own) in enumerate(marked.items()):
+        part = progress.part(number / len(marked), (number + 1) / len(marked))
+        found = next(each_source(examples_step, [source], runner, part, recipe, own, device)).unwrap()
+        examples[found.fingerprint] = found  # A copy of a slide has its marks too.
+    model = runner.call(_model_step, progress.part(1, 1), list(examples.values()), classes, background, recipe)
+    save_model(model, out, guard)
+    return model
+
+
+def examples_step(
+    progress: Progress, source: Source, recipe: Recipe, areas: Sequence[Area], device: str = "auto"
+) -> Examples:
+    """Return a slide's marked tiles. Unless its features are cached, only those and a small sample are embedded."""
+    from slidelight.analysis.corrections import bags_with_added_tissue
+    from slidelight.bags.cache import is_cached
+    from slidelight.bags.embedding import embed_tiles
+    from slidelight.slides.opening import open_slide
+    from slidelight.tiling.grid import tile_slide
+    from slidelight.tiling.sampling import spread_sample
+
+    content, progress = input_fingerprint(source), progress.without_details()
+    marks = stored_marks(content)
+    with open_slide(source.path, source.slide_mpp, override=source.overrides_scale) as slide:
+        if is_cached(source, recipe, slide.info.scale.mpp) or any(mark.use == Use.INCLUDE for mark in marks):
+            (bag,) = bags_with_added_tissue(source, [recipe], marks, device, progress)
+        else:
+            grid = tile_slide(slide, recipe.tiles)
+            wanted = spread_sample(grid.coords, grid.side_px, SAMPLED_TILES)
+            wanted[TileIndex(grid.coords, grid.side_px).under(areas)[0]] = True
+            bag = embed_tiles(slide, replace(grid, coords=grid.coords[wanted]), recipe, device, progress)
+    if not len(bag) or bag.coords is None or not bag.side_px:
+        raise FileError(source.path, "its marked tissue cannot be read. Copy or scan it again.")
+    return examples_of(content, bag.features, np.ones(len(bag), bool), TileIndex(bag.coords, bag.side_px), areas)
+
+
+def _marks_step(_: Progress, source: Source) -> tuple[Mark, ...]:
+    return stored_marks(input_fingerprint(source))
+
+
+def _recipe_step(_: Progress, sources: Sequence[Source], device: str) -> Recipe:
+    """Return the default recipe of the coarsest scan, which the others allow too."""
+    return max((default_recipe(source, device) for source in sources), key=lambda recipe: recipe.tiles.mpp)
+
+
+def _model_step(
+    _: Progress, examples: Sequence[Examples], classes: Sequence[str], background: Collection[str], recipe: Recipe
+) -> Model:
+    return model_from_marks(examples, classes, background, recipe)
