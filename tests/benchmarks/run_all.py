@@ -23,6 +23,7 @@ def main():
             ["viewer.py", large, "--while-embedding", usual],
             ["cached_result.py", large],
             ["exports.py", large, "--full"],
+            ["reviews_import.py"],
             ["training.py"],
             ["recipe_search.py"],
             ["cohorts.py"],
