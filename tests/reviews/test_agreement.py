@@ -55,7 +55,7 @@ def test_a_consensus_is_the_label_keeps_both_reads_and_yields_to_a_later_one(tmp
     assert stored_sign_offs("f1", TUMOR).consensus.summary == "Consensus: not applicable"
     record_review(second.undone())
     row = wording.disagreement_row("a", stored_sign_offs("f1", TUMOR))
-    assert row == ["a", "Ada: tumor; Ben: normal; Cy: tumor", "Open again (was normal)"]
+    assert row == ["a", "Ada: tumor; Ben: normal; Cy: tumor", "Disputed again (was normal)"]
 
 
 def test_each_question_is_measured_apart_from_standing_decisions():

@@ -3,6 +3,8 @@
 import math
 from datetime import date, timedelta
 
+from PySide6.QtWidgets import QSizePolicy
+
 from slidelight.reviews.agreement.measuring import KINDS, ModelAgreement, Period
 from slidelight.reviews.agreement.wording import period_title
 from slidelight_app.ui.charts import QUARTERS, Chart
@@ -15,7 +17,8 @@ APART = 0.12
 class DriftChart(Chart):
     def __init__(self) -> None:
         super().__init__("The model’s agreement over time", "", "Agreed")
-        self.setMinimumHeight(210)
+        self.setFixedHeight(230)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.plot.getAxis("left").setTicks([[(tick, f"{tick:.0%}") for tick, _ in QUARTERS]])
 
     def show_model(self, model: ModelAgreement | None, period: Period) -> None:

@@ -46,6 +46,7 @@ class _Table(TextTable):
         lines = min(max(len(rows), 1), self._most_rows) + 1.4
         self.setFixedHeight(round(lines * self.verticalHeader().defaultSectionSize()))
         self.verticalScrollBar().setValue(scrolled)
+        self.viewport().update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
@@ -69,7 +70,7 @@ class SecondReadsView(QWidget):
         self.uncompared = label(role="muted", wrap=True)
         self.questions, self.charted, self.periods = _choice("Question"), _choice("Model"), _choice("Period")
         self.periods.addItems(["By month", "By week"])
-        self.disagreements = _Table("Disagreements", 8)
+        self.disagreements = _Table("Disagreements", 6)
         self.pairs, self.models = _Table("Agreement between reviewers", 12), _Table("Agreement with each model", 12)
         self.chart = DriftChart()
         self._lay_out(handover)
@@ -93,14 +94,14 @@ class SecondReadsView(QWidget):
         title = column(label("Second reads", "title"), self.summary, gap=GAP // 4)
         key = QLabel(key_text([f"{kind.capitalize()} reads" for kind in KINDS]))
         over_time = row(label("Over time", "heading"), self.charted, self.periods, None, key)
-        self._over_time = frame(column(over_time, self.drifting, self.chart))
+        self._over_time = frame(column(over_time, self.chart))
         cards = (
             card("Disagreements", self.disagreements),
             card("Between reviewers", frame(column(self.pairs, label(KAPPA, "muted", wrap=True)))),
             card("Each model and the reviewers", frame(column(self.models, self.uncompared, self._over_time))),
         )
         heading = row(title, self.questions, importing, exporting, grow=0)
-        content = column(heading, self.blinding, *cards, None, margin=PAGE_MARGIN, gap=MARGIN)
+        content = column(heading, self.blinding, self.drifting, *cards, None, margin=PAGE_MARGIN, gap=MARGIN)
         self.setLayout(column(scrolling(frame(content))))
         self.disagreements.horizontalHeader().setStretchLastSection(False)
         for table in (self.pairs, self.models):
@@ -216,7 +217,8 @@ def _title(slide: str, names: Mapping[str, str]) -> str:
 
 
 def _choice(name: str) -> QComboBox:
-    box = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents, maximumWidth=320)
+    box = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
+    box.setMaximumWidth(320)
     box.setAccessibleName(name)
     return box
 

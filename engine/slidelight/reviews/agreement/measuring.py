@@ -144,7 +144,7 @@ def _pairs(slides: Iterable[list[_Read]]) -> list[ReviewerPair]:
 def _models(
     reads: Mapping[str, list[_Read]], calls: Mapping[str, dict[str, ModelCall]], period: Period
 ) -> list[ModelAgreement]:
-    slides = defaultdict(dict[str, ModelCall])
+    slides: dict[str, dict[str, ModelCall]] = defaultdict(dict)
     for slide, models in calls.items():
         for identity, said in models.items():
             slides[identity][slide] = said

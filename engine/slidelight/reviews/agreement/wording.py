@@ -36,12 +36,14 @@ def model_titles(measured: QuestionAgreement) -> dict[str, str]:
 
 
 def read_texts(sign_offs: SignOffs) -> list[str]:
-    return [review.said + " (blinded)" * review.blinded for review in sign_offs.reads]
+    return [
+        review.said + " (blinded)" * review.blinded for review in sorted(sign_offs.reads, key=lambda one: one.reviewer)
+    ]
 
 
 def disagreement_row(title: str, sign_offs: SignOffs) -> list[str]:
     earlier = " and ".join(review.answer for review in sign_offs.reviews if review.is_consensus)
-    state = f"Open again (was {earlier})" if earlier else "Open"
+    state = f"Disputed again (was {earlier})" if earlier else "None yet"
     return [title, "; ".join(read_texts(sign_offs)), sign_offs.consensus.answer if sign_offs.consensus else state]
 
 
@@ -70,7 +72,8 @@ def period_rows(model: ModelAgreement, period: Period) -> list[list[str]]:
 def drift_warnings(measured: QuestionAgreement, period: Period) -> list[str]:
     titles = model_titles(measured)
     return [
-        f"“{titles[model.identity]}” agreed with {kind} reads clearly less in the latest {period} than before."
+        f"The model “{titles[model.identity]}” agreed with {kind} reads clearly less in its latest "
+        f"{period} than before."
         for model in measured.models
         for kind in model.fallen
     ]
