@@ -4,14 +4,17 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+from slidelight.reviews.agreement.model_calls import stored_calls
 from slidelight.reviews.backups import backup_folder, latest_backup
+from slidelight.reviews.case_store import PlacementReader, case_history, size_history
 from slidelight.reviews.database import database_path
+from slidelight.reviews.question import Question
 from slidelight.reviews.restoring import Backup, best_backup, restore
 from slidelight.reviews.schema import FORMAT_VERSION
-from slidelight.reviews.store import review_history, stored_marks
-from support.reviews import STORED, sign
+from slidelight.reviews.store import review_history, stored_marks, stored_sign_offs
+from support.reviews import STORED, TUMOR, sign
 
-SLIDE = f"{13:032x}"
+SLIDE, OTHER = f"{13:032x}", f"{14:032x}"
 
 
 def rows(path, table):
@@ -50,3 +53,28 @@ def test_a_lost_database_comes_back_from_a_version_2_backup():
     shutil.copy(STORED / "v2" / "reviews.sqlite", latest_backup())
     restore(best_backup())
     assert (len(review_history(SLIDE)), len(stored_marks(SLIDE))) == (7, 2)
+
+
+def test_version_3():
+    shutil.copy(STORED / "v3" / "reviews.sqlite", database_path())
+    accepted, rejected, painted, arrow = marks = stored_marks(OTHER)
+    assert [(mark.use, mark.label) for mark in marks] == [
+        ("accepted", "tumor"),
+        ("rejected", "tumor"),
+        ("class", "fat"),
+        ("arrow", None),
+    ]
+    assert (accepted.question, rejected.model_identity, painted.question) == (TUMOR, "m", Question(("fat", "stroma")))
+    assert (arrow.outline.name, arrow.colour, arrow.author, arrow.time > accepted.time) == (
+        "mitosis",
+        (240, 30, 30),
+        "Ada",
+        True,
+    )
+    assert (len(review_history(SLIDE)), stored_sign_offs(OTHER, TUMOR).label) == (7, "tumor")
+    placement = PlacementReader().read().by_slide[OTHER]
+    (entry,) = case_history([OTHER], placement.keys)
+    assert (placement.name, entry.review.comment, entry.findings) == ("Sentinel nodes", "One deposit", {OTHER: "tumor"})
+    assert ([size.value for size in size_history(OTHER)], stored_calls()[OTHER][0].call) == ([0.16], "tumor")
+    sign("normal", slide=OTHER)
+    assert review_history(OTHER)[-1].label == "normal"
