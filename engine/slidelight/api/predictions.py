@@ -83,7 +83,7 @@ class Prediction:
         overwrite: bool = False,
         progress: Listener = None,
     ) -> None:
-        """Write a .png, .jpg, .ome.tif, .pdf, .geojson or .xml file. `overwrite` lets it replace a file of your own."""
+        """Write a .png, .jpg, .ome.tif, .pdf, .geojson, .xml or .dcm file. `overwrite` lets it replace your own."""
         source, background = self._outcome.source, Background(self._card)
         export(
             source,

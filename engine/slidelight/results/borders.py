@@ -5,6 +5,7 @@ nothing of where a lesion ends: a strong one would spill over its edge, and a fa
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import shapely
@@ -79,7 +80,8 @@ class BorderScores:
             mean = cv2.GaussianBlur(totals, (0, 0), width) / cv2.GaussianBlur(counts, (0, 0), width).clip(1e-6)
             height = np.minimum(np.maximum(mean / level - 0.5, -nearest), farthest)
             inside = (height > 0) & analysed if (height > 0).any() else inside
-        height = np.where(cv2.dilate((~analysed).view(np.uint8), None), np.sign(height) / 2, height)
+        at_edge = cv2.dilate((~analysed).view(np.uint8), np.ones((3, 3), np.uint8))
+        height = np.where(at_edge, np.sign(height) / 2, height)  # So that the border follows the last tile's side.
         parts = _above_zero(np.where(analysed, height, -0.5))
         parts = shapely.transform(parts, lambda points: (points + 0.5) * cell + origin)
         moved = shapely.union_all(parts[shapely.intersects(shape, parts)]).simplify(TOLERANCE_SIDES * self.side)
@@ -100,6 +102,6 @@ def _above_zero(heights: Floats) -> np.ndarray:
     """Return polygons, in which the middle of the first cell is the origin."""
     from contourpy import contour_generator
 
-    points, offsets = contour_generator(z=heights, fill_type="OuterOffset").filled(0, np.inf)
-    rings = (np.split(own, ends[1:-1]) for own, ends in zip(points, offsets, strict=True))
+    filled: Any = contour_generator(z=heights, fill_type="OuterOffset").filled(0, np.inf)
+    rings = (np.split(own, ends[1:-1]) for own, ends in zip(*filled, strict=True))
     return np.asarray(shapely.buffer(np.array([shapely.Polygon(outer, holes) for outer, *holes in rings], object), 0))

@@ -44,8 +44,9 @@ def fit_border_layer(
         if found := card.task.findings(logits, targets[slide]):
             wanted.add(column := found[0])
             if (shares := outlined(slide)) is None:
-                shares = card.task.tile_scores(logits, bag.coords, bag.side_px, card.network_kind)[:, column] > 0.5
-            looks[column] += shares @ centred if np.ptp(shares.astype(float)) else 0
+                chances = card.task.tile_scores(logits, bag.coords, bag.side_px, card.network_kind)
+                shares = (chances[:, column] > 0.5).astype(np.float32)
+            looks[column] += shares @ centred if np.ptp(shares) else 0
     if not wanted or not looks[sorted(wanted)].any(axis=1).all():
         return None
     tiles = np.concatenate(samples)
