@@ -113,7 +113,7 @@ def _one(
             f"There are {len(sources):,} slides, and {out} can hold one. For a file for each, give a folder as --out, "
             f"with --format {format_of(out, options).suffix[1:]}."
         )
-    if model is None or not needs_result(format_of(out, options), options):
+    if model is None or not needs_result(source, format_of(out, options), options):
         with job() as (worker, progress):
             export(source, None, out, options, background, guard=guard, runner=worker, progress=progress)
         return {"slide": source.name, "out": out, "error": None}

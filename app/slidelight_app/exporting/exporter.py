@@ -82,8 +82,9 @@ class Exporter:
 
     def exportable(self, listed: Sequence[ListedSlide], format: Format, options: ExportOptions) -> list[ListedSlide]:
         """Return the slides that get a file. With a model, those are the ones whose prediction may be shown."""
-        is_analysed = self.model is not None and needs_result(format, options)
-        return [slide for slide in listed if slide.prediction or not is_analysed]
+        return [
+            one for one in listed if one.prediction or not (self.model and needs_result(one.source, format, options))
+        ]
 
     def save_each(self, listed: Sequence[ListedSlide], folder: Path, format: Format, options: ExportOptions) -> None:
         sources = [slide.source for slide in self.exportable(listed, format, options)]

@@ -33,6 +33,7 @@ class FigureDialog(Dialog):
         super().__init__(parent, "Figure")
         self._page, self._fields = page, fields
         self.preview, self.rows = Preview(page.jobs), QListWidget()
+        self.rows.setSpacing(3)
         self.rows.setAccessibleName("Saved fields")
         self.rows.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.caption = QLineEdit(placeholderText="Caption")

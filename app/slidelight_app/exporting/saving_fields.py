@@ -25,8 +25,8 @@ def save_fields(page: ReviewPage) -> None:
 
 
 def _field(page: ReviewPage, canvas: Canvas, slide: ReviewedSlide) -> SavedField:
-    has_heatmap = slide.result and slide.likeness is None and any(layer.tint is None for layer in canvas.layers)
-    model, camera = slide.model if has_heatmap else None, canvas.destination
+    layer = next((layer for layer in canvas.layers if layer.tint is None), None)
+    model, camera = slide.model if layer and slide.result and slide.likeness is None else None, canvas.destination
     view = Field(
         slide.source.path.absolute(),
         camera.view,
@@ -34,5 +34,6 @@ def _field(page: ReviewPage, canvas: Canvas, slide: ReviewedSlide) -> SavedField
         flipped=camera.flipped,
         model=model.path.absolute() if model else None,
         overlay=slide.shown_as(page.sidebar.display.overlay),
+        fill=canvas.fill_of(layer) if layer else None,
     )
     return SavedField(view, page.session.reviewer.name, slide.fingerprint, model.model.identity if model else None)

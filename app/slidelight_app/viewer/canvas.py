@@ -177,13 +177,14 @@ class Canvas(QWidget):
         self.has_image = self.has_image or all(map(self.slide.has, self.slide.planner.overview))
         if self.has_image and not self.hides_overlays:
             for layer in self.layers:
-                layer.paint(stage, info.bounds, self._fill(layer, info), moving=self.is_moving)
+                layer.paint(stage, info.bounds, self.fill_of(layer), moving=self.is_moving)
         painter.restore()
         if lacking and not self.is_moving:  # A move has made its wish already, but a new `Look` has not.
             self._wish()
 
-    def _fill(self, layer: HeatmapLayer, info: SlideInfo) -> float:
-        if not self.fades or (mpp := info.scale.mpp) is None:
+    def fill_of(self, layer: HeatmapLayer) -> float:
+        """Return the share of a layer's colour that is left at this magnification."""
+        if not self.fades or (info := self.info) is None or (mpp := info.scale.mpp) is None:
             return 1.0
         return fill_at(
             layer.heatmap, self.camera.magnification(mpp), self.camera.fitted(info.bounds).magnification(mpp)

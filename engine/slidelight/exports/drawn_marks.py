@@ -12,7 +12,7 @@ from slidelight.exports.page import Page, Type, typesetting
 from slidelight.reviews.marks import Mark
 
 HALO = "#0f141eb0"
-LINE, HEAD, TICK = 1.0, 7.0, 3.0
+LINE, HEAD, TICK = 1.2, 7.0, 3.0
 """In points: a line's weight, the length of an arrow's head, and half of a ruler's end."""
 LABEL = Type(6.5, "white")
 LABEL_HEIGHT, PAD = 9.5, 2.5
@@ -27,7 +27,7 @@ def draw_marks(
     """Labels keep clear of each other, and of what is `taken`. One that finds no room is left out."""
     placed = view.placed(marks, place)
     strokes = [(line, f"#{bytes(mark.colour).hex()}") for mark, shape in placed for line in _lines(mark, shape)]
-    page.strokes(place, [line for line, _ in strokes], [HALO], 2.2 * LINE)
+    page.strokes(place, [line for line, _ in strokes], [HALO], 2 * LINE)
     page.strokes(place, [line for line, _ in strokes], [colour for _, colour in strokes], LINE)
     labelled = [(mark, shape, text) for mark, shape in placed if (text := label_of(mark, mpp))]
     labelled.sort(key=lambda one: (one[0].has_area, -one[1].area))  # A ruler is of no use without its length.
@@ -72,6 +72,8 @@ def _spots(mark: Mark, shape: shapely.Geometry, place: Region, width: float) -> 
     points = shapely.get_coordinates(shape if seen.is_empty else seen)
     above = points[points[:, 1].argmin()] - (0, LABEL_HEIGHT + TICK)
     below = points[points[:, 1].argmax()] + (0, TICK)
+    if kind_of(mark) == "Ruler":
+        above[0] = below[0] = points[:, 0].mean()
     is_tail_below = kind_of(mark) == "Arrow" and points[0, 1] > points[-1, 1]
     for shift in (0, 1, 2):
         spots = above - (0, shift * (LABEL_HEIGHT + 1)), below + np.array([0, shift * (LABEL_HEIGHT + 1)])

@@ -33,11 +33,13 @@ class Field:
     model: Path | None = None
     """The model whose heatmap is drawn on it, if any."""
     overlay: Overlay = field(default_factory=Overlay)
+    fill: float | None = None
+    """The share of the heatmap's colour that is left beside its borders. By default, it fades at high power."""
 
     def __post_init__(self) -> None:
         ExportOptions(overlay=self.overlay, region=self.region)  # Refuses what no export could draw.
-        if not math.isfinite(self.rotation):
-            raise UsageError("A field's rotation is a number of degrees.")
+        if not (math.isfinite(self.rotation) and 0 <= (self.fill or 0) <= 1):
+            raise UsageError("A field's rotation is a number of degrees, and its fill runs from 0 to 1.")
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from slidelight.core.geometry import Region
 from slidelight.exports.captions import LEGEND_WIDTH, legend, round_length
 from slidelight.exports.drawn_marks import draw_marks
 from slidelight.exports.export_input import ExportInput
+from slidelight.exports.fields import Field
 from slidelight.exports.options import ExportOptions, FigureOptions
 from slidelight.exports.own_work import View
 from slidelight.exports.page import FAINT, INK, POINTS_PER_INCH, SMALL, Page, Type
@@ -62,11 +63,13 @@ class Figure:
         self._captions: list[str] = []
         self._keys: dict[object, Key] = {}
 
-    def add(self, place: Region, subject: ExportInput, view: View, overlay: Overlay, caption: str) -> None:
-        page, region, letter = self._page, view.region, chr(ord("A") + len(self._captions))
+    def add(self, place: Region, subject: ExportInput, field: Field) -> None:
+        page, region, letter = self._page, subject.area(field.region), chr(ord("A") + len(self._captions))
+        view = View(region, field.rotation, field.flipped)
         size = region.fitted(max(place.width, place.height) * self._options.dpi / POINTS_PER_INCH)
-        scene = scene_of(subject, ExportOptions(overlay=overlay), max(size))
+        scene = scene_of(subject, ExportOptions(overlay=field.overlay), max(size))
         scene = scene.seen_at(max(region.width, region.height) / VIEW_PX, subject.area(None), subject.mpp)
+        scene = scene if field.fill is None else replace(scene, fill=field.fill)
         image = scene.picture(region, size, -view.rotation if view.flipped else view.rotation)
         page.image(place, image.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if view.flipped else image)
         corner = Region(place.x + INSET, place.y + INSET, LETTER_BOX, LETTER_BOX)
@@ -79,7 +82,7 @@ class Figure:
             same = scene.heatmap.title, scene.heatmap.unseen is None, drawn
             key = self._keys.get(same) or Key(scene.heatmap, drawn)
             self._keys[same] = replace(key, letters=(*key.letters, letter))
-        self._captions.append(f"({letter}) {_caption(subject, caption)}")
+        self._captions.append(f"({letter}) {_caption(subject, '' if self._options.anonymous else field.caption)}")
         self._bottom = max(self._bottom, place.bottom)
 
     def picture(self) -> Image.Image:

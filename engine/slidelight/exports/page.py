@@ -62,13 +62,15 @@ class Type:
 
 TITLE, HEADING, BODY = Type(16, bold=True), Type(10.5, bold=True), Type(8.5)
 LABEL, SMALL, FAINT, WARNING = Type(8.5, GREY), Type(7.5), Type(7.5, GREY), Type(8, AMBER)
+SETTINGS = {"font.size": SMALL.size, "image.composite_image": False, "text.hinting": "no_hinting"}
+"""Hinting would widen small text past the width that it was wrapped to."""
 
 
 @contextmanager
 def typesetting() -> Iterator[None]:
     """Make and save pages inside this, so that they do not depend on the user's own matplotlib settings."""
     with (
-        matplotlib.style.context(["default", TEXT_SETTINGS, {"font.size": SMALL.size, "image.composite_image": False}]),
+        matplotlib.style.context(["default", TEXT_SETTINGS, SETTINGS]),
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", "Glyph .* missing")

@@ -82,9 +82,9 @@ def check_export(source: Source, out: Path, options: ExportOptions, background: 
         raise ProtectedError(out, "the export would replace this slide. Choose another name or folder.")
 
 
-def needs_result(format: Format, options: ExportOptions) -> bool:
+def needs_result(source: Source, format: Format, options: ExportOptions) -> bool:
     """Whether a model adds anything to this export. If not, the slide is not analysed."""
-    return not (format.has_shapes and options.shapes == Shapes.OUTLINES)
+    return not (source.kind == "slide" and format.has_shapes and options.shapes == Shapes.OUTLINES)
 
 
 def export_each(
@@ -163,7 +163,7 @@ def analyse_and_export_step(
     background: Background,
     guard: Guard,
 ) -> Path:
-    result = analyse(progress.part(0, 0.7), source) if analyse and needs_result(format, options) else None
+    result = analyse(progress.part(0, 0.7), source) if analyse and needs_result(source, format, options) else None
     if result is not None:
         options.require_class_in(result.classes)
     out = folder / f"{_name(source, result, options)}{format.suffix}"

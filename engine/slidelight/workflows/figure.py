@@ -17,7 +17,6 @@ from slidelight.core.outputs import Guard
 from slidelight.core.progress import Progress
 from slidelight.exports.fields import SavedField
 from slidelight.exports.options import ExportOptions, FigureOptions
-from slidelight.exports.own_work import View
 from slidelight.models.file import load_model
 from slidelight.results.result import Result
 from slidelight.reviews.question import Question
@@ -78,12 +77,11 @@ def _drawn(fields: Sequence[SavedField], options: FigureOptions, reviewer: Revie
     for number, (saved, source, place) in enumerate(
         zip(fields, sources, places_for(regions, options.columns), strict=True)
     ):
-        part, view = progress.part(number / len(fields), (number + 1) / len(fields)), saved.view
+        part = progress.part(number / len(fields), (number + 1) / len(fields))
         part(0, source.name)
         result, background = _analysed(saved, source, reviewer, part)
         with subject_of(source, result, contents, background) as subject:
-            shown = View(subject.area(regions[number]), view.rotation, view.flipped)
-            figure.add(place, subject, shown, view.overlay, "" if options.anonymous else view.caption)
+            figure.add(place, subject, saved.view)
     return figure
 
 

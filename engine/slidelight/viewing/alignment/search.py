@@ -29,7 +29,7 @@ AGREEMENT_PX = 3.0
 """Sections stretch a little as they are cut and mounted."""
 LEAST_VOTES, LEAST_SHARE = 8, 0.2
 """The votes needed are these, and this share of the patches on top. By chance, about a tenth agree."""
-RIVAL_SHARE = 0.75
+LEAD, RIVAL_SHARE = 1.7, 0.75
 USUAL_MPP = 0.5
 
 
@@ -44,13 +44,20 @@ class Match:
     def is_convincing(self) -> bool:
         return len(self.votes) >= LEAST_VOTES + LEAST_SHARE * self.tried
 
-    def is_rivalled_by(self, other: "Match", pixel: float) -> bool:
+    def differs_from(self, other: "Match", pixel: float) -> bool:
+        return bool(np.abs(self.pose(self.votes) - other.pose(self.votes)).mean() > REACH_PX * pixel)
+
+    def stands_out_from(self, others: list["Match"]) -> bool:
+        """A regular pattern, such as a scanner's seams, wins votes for many poses. A minority must be well ahead."""
+        usual = np.median([len(other.votes) for other in others] or [0])
+        return bool(len(self.votes) >= min(self.tried / 2, LEAD * usual))
+
+    def is_rivalled_by(self, other: "Match") -> bool:
         """Whether the same tissue fits as well another way round. A second section on the same glass is no rival."""
         if len(other.votes) < RIVAL_SHARE * len(self.votes):
             return False
-        apart = np.abs(self.pose(self.votes) - other.pose(self.votes)).mean()
         middles = [(match.votes.mean(), match.pose(match.votes).mean()) for match in (self, other)]
-        return bool(apart > REACH_PX * pixel and np.abs(np.subtract(*middles)).max() < self.votes.std())
+        return bool(np.abs(np.subtract(*middles)).max() < self.votes.std())
 
 
 def align_slides(first: Path, second: Path, slide_mpp: float | None = None, progress: Progress = SILENT) -> Alignment:
@@ -78,9 +85,10 @@ def best_pose(first: Section, second: Section, progress: Progress = SILENT) -> P
     patches = Patches(first, second, pixel)
     matches = [patches.match(patches.match(pose).pose) for pose in _candidates(first, second, progress)]
     best, *others = sorted(matches, key=lambda match: (not match.is_convincing, -len(match.votes)))
-    if not best.is_convincing:
+    others = [other for other in others if best.is_convincing and best.differs_from(other, pixel)]
+    if not (best.is_convincing and best.stands_out_from(others)):
         raise NotAlignedError("Their tissue has too little in common. They may not be sections of the same block.")
-    if any(best.is_rivalled_by(other, pixel) for other in others):
+    if any(map(best.is_rivalled_by, others)):
         raise NotAlignedError("Their tissue fits in more than one way, so it is not clear which is right.")
     closer = Patches(first, second, max(pixel / 2, first.pixel, second.pixel)).match(best.pose)
     return closer.pose if closer.is_convincing else best.pose
