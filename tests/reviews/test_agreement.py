@@ -31,6 +31,7 @@ def test_kappa_is_cohen_s_and_never_claims_certainty():
     assert (found.agreed, found.kappa.value) == (35, pytest.approx(0.4))
     assert found.kappa_text == "0.40 (0.11 to 0.64)"
     assert Concordance.of([("y", "y"), ("n", "n"), ("n", "n")]).kappa.low < 0
+    assert Concordance.of([("n", "n"), ("n", "y")]).kappa_text.startswith("0: one side")
     alike = Concordance.of([("n", "n")] * 9)
     assert (alike.plain()["kappa"], alike.kappa_text) == (None, "Undefined: only one answer was ever given")
 

@@ -17,6 +17,8 @@ class Concordance:
     """None with no pairs."""
     kappa: Estimate | None
     """None where it is undefined."""
+    is_one_sided: bool = False
+    """One side always gave the same answer, which makes kappa 0 however often the two agree."""
 
     @classmethod
     def of(cls, pairs: Sequence[tuple[str, str]], slides: int | None = None) -> "Concordance":
@@ -39,7 +41,8 @@ class Concordance:
         own, other = (Counter(pair[side].casefold() for pair in pairs) for side in (0, 1))
         chance = sum(times * other[name] for name, times in own.items()) / count**2
         low, high = (max(-1, (bound - chance) / (1 - chance)) for bound in (share.low, share.high))
-        return cls(count, agreed, share, Estimate(value=kappa, low=min(low, kappa), high=max(high, kappa)))
+        figure = Estimate(value=kappa, low=min(low, kappa), high=max(high, kappa))
+        return cls(count, agreed, share, figure, is_one_sided=1 in (len(own), len(other)))
 
     def plain(self) -> dict[str, object]:
         figures = {"agreement": self.share, "kappa": self.kappa}
@@ -57,4 +60,6 @@ class Concordance:
     def kappa_text(self) -> str:
         if (kappa := self.kappa) is None:
             return "Undefined: only one answer was ever given" if self.count else ""
+        if self.is_one_sided:
+            return "0: one side always gave the same answer"
         return f"{kappa.value:z.2f} ({kappa.low:z.2f} to {kappa.high:z.2f})"
