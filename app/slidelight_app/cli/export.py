@@ -60,9 +60,10 @@ def command(
     input
         A slide, a feature file, or a folder to search. Leave it out for the model's own PDF.
     out
-        A file ending in .png, .jpg, .ome.tif, .pdf, .geojson, .xml (ASAP), .csv or .xlsx. With --format, a folder.
+        A file ending in .png, .jpg, .ome.tif, .pdf, .geojson, .xml (ASAP), .dcm, .csv or .xlsx. With --format, a
+        folder.
     format
-        Write one file for each slide into OUT: png, jpg, ome.tif, pdf, geojson or xml.
+        Write one file for each slide into OUT: png, jpg, ome.tif, pdf, geojson, xml or dcm.
     slide
         The slide behind a feature file, to draw the heatmap on.
     """

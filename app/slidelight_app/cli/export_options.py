@@ -41,11 +41,14 @@ class Contents:
     bare: bool = False
     """Leave out the legend, the scale bar and the prediction."""
     shapes: Shapes | None = None
-    """For GeoJSON and XML: the suspicious regions (the default with a model), every tile, or your own outlines."""
+    """For GeoJSON, XML and DICOM: the suspicious regions, every tile, or your own outlines. With a model, the default
+    is the regions, and for DICOM the heatmap."""
     without_outlines: bool = False
     """Keep your outlines, rulers and arrows out of a picture or a report."""
     anonymise: bool = False
     """Replace each slide's name with a code, and leave out reviewers' names, comments and names for outlines."""
+    patient_fields: bool = False
+    """For DICOM from a DICOM slide: copy its patient, study and specimen, as an archive needs."""
 
     def options(self) -> ExportOptions:
         return ExportOptions(
@@ -61,6 +64,7 @@ class Contents:
             bare=self.bare,
             without_outlines=self.without_outlines,
             anonymous=self.anonymise,
+            patient_fields=self.patient_fields,
         )
 
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QSpinBox, QWidget
 
 from slidelight.core.text import counted
-from slidelight.exports.formats import FORMATS, PDF, Format
+from slidelight.exports.formats import DICOM, FORMATS, PDF, Format
 from slidelight.exports.options import DEFAULT_SIZE_PX, MAX_SIZE_PX, ExportOptions, Layout, Shapes
 from slidelight.results.overlay import Overlay
 from slidelight_app.review.shown import ShownSlide
@@ -25,7 +25,8 @@ LAYOUTS = {
     Layout.SLIDE: "Slide alone",
     Layout.TOP_TILES: "Most suspicious spots",
 }
-SHAPES = {
+SHAPES: dict[Shapes | None, str] = {
+    None: "None: the heatmap itself",
     Shapes.REGIONS: "Suspicious regions",
     Shapes.TILES: "Every square of the heatmap shown",
     Shapes.OUTLINES: "My outlines, rulers and arrows",
@@ -69,6 +70,8 @@ class ExportForm(QWidget):
         self.outlines = QCheckBox("My outlines, rulers and arrows")
         self.outlines.setChecked(True)
         self.anonymous = anonymity_box()
+        self.patient = QCheckBox("Copy the patient's details from the slide")
+        self.patient.setToolTip("Name, identifiers, study and specimen. An archive needs them to file the export.")
         self.purpose = label(role="muted", wrap=True)
         self._rows = form(
             ("&Slides", self.scope),
@@ -79,6 +82,7 @@ class ExportForm(QWidget):
             ("&Outlines", self.shapes),
             ("Si&ze", self.sizing),
             *((None, field) for field in (self.pixels, self.scale, self.caption, self.outlines, self.anonymous)),
+            (None, self.patient),
         )
         self._rows.setSpacing(GAP)
         self.setLayout(self._rows)
@@ -88,7 +92,7 @@ class ExportForm(QWidget):
             choice.activated.connect(self.refresh)
         for field in (self.pixels, self.scale):
             field.valueChanged.connect(self.refresh)
-        for box in (self.caption, self.outlines, self.anonymous):
+        for box in (self.caption, self.outlines, self.anonymous, self.patient):
             box.toggled.connect(self.refresh)
         self.refresh()
 
@@ -97,13 +101,22 @@ class ExportForm(QWidget):
         """None for a table."""
         return next((format for format in FORMATS if format.suffix == self.kind.value), None)
 
+    @property
+    def _may_be_dicom(self) -> bool:
+        return not (self._shown and self._shown.info) or self._shown.info.format == "DICOM"
+
     def refresh(self) -> None:
         format = self.format
         layouts, has_shapes = format.layouts if format else (), bool(format and format.has_shapes)
         has_result = self._has_model if self.scope.value else bool(self._shown and self._shown.result)
         if layouts:
             self.arrangement.offer({layout: LAYOUTS[layout] for layout in (layouts if has_result else [Layout.SLIDE])})
-        self.shapes.offer({shapes: SHAPES[shapes] for shapes in (SHAPES if has_result else [Shapes.OUTLINES])})
+        offered = [*([None] if format == DICOM else []), *Shapes] if has_result else [Shapes.OUTLINES]
+        is_new = len(offered) > len(Shapes) >= self.shapes.count()
+        self.shapes.offer({shapes: SHAPES[shapes] for shapes in offered})
+        if is_new:
+            self.shapes.choose(None)
+        self.patient.setEnabled(not self.anonymous.isChecked())
         self.caption.setText("Legend, scale bar and prediction" if has_result else "Scale bar and name")
         shows_tissue = self.arrangement.value not in (Layout.HEATMAP, Layout.TOP_TILES)
         sized = bool(layouts) and self.arrangement.value != Layout.TOP_TILES
@@ -117,6 +130,7 @@ class ExportForm(QWidget):
             self.scale: sized and self.sizing.value == Sizing.SCALE,
             self.outlines: format == PDF or bool(format and format.is_picture and shows_tissue),
             self.caption: bool(format and format.is_picture),
+            self.patient: format == DICOM and (self.scope.value or self._may_be_dicom),
         }
         for widget, applies in visible.items():
             self._rows.setRowVisible(widget, applies)
@@ -138,6 +152,7 @@ class ExportForm(QWidget):
             bare=not self.caption.isChecked(),
             without_outlines=not self.outlines.isChecked(),
             anonymous=self.anonymous.isChecked(),
+            patient_fields=applies(self.patient) and self.patient.isChecked() and not self.anonymous.isChecked(),
         )
 
 

@@ -9,7 +9,7 @@ from PySide6.QtGui import QImage, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
 from slidelight.core.errors import FileError, SlidelightError
-from slidelight.exports.formats import Format
+from slidelight.exports.formats import DICOM, Format
 from slidelight.exports.options import ExportOptions, Layout, Shapes
 from slidelight.results.heatmap import Layer
 from slidelight.results.overlay import Style
@@ -23,7 +23,7 @@ SETTLE_MS = 120
 
 def preview_options(format: Format, options: ExportOptions) -> ExportOptions:
     """Return the picture that best stands for an export."""
-    small = replace(options, size=PREVIEW_PX, mpp=None, downsample=None)
+    small = replace(options, size=PREVIEW_PX, mpp=None, downsample=None, patient_fields=False)
     if format.is_picture:
         return small
     small = replace(small, rotation=0, bare=True)
@@ -31,6 +31,8 @@ def preview_options(format: Format, options: ExportOptions) -> ExportOptions:
         return replace(small, layout=Layout.SLIDE, without_outlines=False)
     if format.has_shapes or format.layouts:
         small = replace(small, without_outlines=True)
+    if format == DICOM and options.shapes is None:
+        return replace(small, overlay=replace(options.overlay, style=Style.TILED))
     if format.has_shapes:
         tiles = options.shapes == Shapes.TILES
         style, threshold = (Style.TILED, options.overlay.threshold) if tiles else (Style.OUTLINE, 0)

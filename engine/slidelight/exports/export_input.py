@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from slidelight.core.geometry import Pixels, Region
 from slidelight.core.text import printable
@@ -40,6 +41,9 @@ class ExportInput:
     marks: tuple[Mark, ...] = ()
     slide_mpp: float | None = None
     """The slide's own scale, for when there is no analysis."""
+    fingerprint: str = ""
+    dicom_headers: Callable[[], Sequence[Sequence[Any]]] | None = None
+    """For a DICOM slide, reads those of each scanned region's finest level. Only `DicomSource` may look at them."""
 
     @property
     def result(self) -> Result:
@@ -76,6 +80,13 @@ class ExportInput:
         if chosen and max(chosen.width, chosen.height) > MAX_SURROUND * max(whole.width, whole.height):
             raise UnexportableError(f"the region is over {MAX_SURROUND} times larger than the slide.")
         return chosen or whole
+
+    def require_slide_pixels(self) -> None:
+        if not self.in_slide_pixels:
+            raise UnexportableError(
+                "its positions are not in the slide's pixels, so the export would not line up. "
+                "For STAMP's features, give the slide too, in the export dialog or with --slide."
+            )
 
     def require_tissue(self) -> Tissue:
         if self.tissue is None:

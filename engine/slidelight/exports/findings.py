@@ -9,7 +9,7 @@ import shapely
 
 from slidelight.core.progress import Progress
 from slidelight.exports.export_input import ExportInput
-from slidelight.exports.options import ExportOptions, Shapes, UnexportableError
+from slidelight.exports.options import ExportOptions, Shapes
 from slidelight.exports.own_work import kind_of
 from slidelight.results.colours import COLOUR_TABLE
 from slidelight.results.regions import SUSPICIOUS, greatest_dimension, suspicious_regions
@@ -49,11 +49,7 @@ def findings(subject: ExportInput, options: ExportOptions) -> list[Finding]:
     tile above the threshold.
     """
     shapes, area = shapes_of(subject, options), subject.area(options.region)
-    if not subject.in_slide_pixels:
-        raise UnexportableError(
-            "its positions are not in the slide's pixels, so the outlines would not line up. "
-            "For STAMP's features, give the slide too, in the export dialog or with --slide."
-        )
+    subject.require_slide_pixels()
     if shapes == Shapes.OUTLINES:
         found = [_outline(mark, subject.mpp) for mark in subject.marks]
     else:

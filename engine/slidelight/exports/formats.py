@@ -52,7 +52,14 @@ GEOJSON = Format(
 ASAP = Format(
     "XML for ASAP", (".xml",), "asap:write_asap", "Regions or your own outlines, grouped by class.", has_shapes=True
 )
-FORMATS = (PNG, JPEG, PDF, OME_TIFF, GEOJSON, ASAP)
+DICOM = Format(
+    "DICOM",
+    (".dcm",),
+    "dicom:write_dicom",
+    "The heatmap, regions or your own outlines, for an archive or a DICOM viewer.",
+    has_shapes=True,
+)
+FORMATS = (PNG, JPEG, PDF, OME_TIFF, GEOJSON, ASAP, DICOM)
 
 
 def format_of(path: Path, options: ExportOptions) -> Format:
@@ -62,4 +69,6 @@ def format_of(path: Path, options: ExportOptions) -> Format:
         raise UsageError(f"{path}: the name must end in one of {', '.join(format.suffix for format in FORMATS)}.")
     if found.layouts and options.layout not in found.layouts:
         raise UsageError(f"{path}: this format's layouts are {', '.join(found.layouts)}.")
+    if options.patient_fields and found != DICOM:
+        raise UsageError(f"{path}: only a DICOM export can hold the patient's details.")
     return found

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -33,7 +35,7 @@ def gathered(source: Source, result: Result | None, slide_path: Path | None) -> 
         if source.kind != "slide":
             raise FileError(source.path, "it is not a slide, so there is nothing to export without a model.")
         with open_slide(source.path, source.slide_mpp, override=source.overrides_scale) as slide:
-            yield ExportInput(source.name, None, tissue_of(slide), slide.info.bounds, slide_mpp=slide.info.scale.mpp)
+            yield _on_slide(source, None, slide)
         return
     origin, path = origin_of(source), source.path if source.kind == "slide" else slide_path
     if path is None:
@@ -45,7 +47,21 @@ def gathered(source: Source, result: Result | None, slide_path: Path | None) -> 
         if is_own and result.slide_fingerprint not in known_as(fingerprint(path)):
             raise FileError(path, f"this is not the scan from which {source.path.name} was analysed.")
         placed = result if is_own else _placed_on(slide.info, result)
-        yield ExportInput(source.name, _outlined(slide, placed), tissue_of(slide), slide.info.bounds)
+        yield _on_slide(source, _outlined(slide, placed), slide)
+
+
+def _on_slide(source: Source, result: Result | None, slide: Slide) -> ExportInput:
+    info = slide.info
+    headers = partial(_dicom_headers, info.path) if info.format == "DICOM" else None
+    return ExportInput(
+        source.name, result, tissue_of(slide), info.bounds, slide_mpp=info.scale.mpp, dicom_headers=headers
+    )
+
+
+def _dicom_headers(path: Path) -> list[list[Any]]:
+    from slidelight.slides.dicom.reader import finest_headers
+
+    return finest_headers(path)
 
 
 def _outlined(slide: Slide, result: Result) -> Result:

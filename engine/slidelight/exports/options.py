@@ -40,7 +40,7 @@ class ExportOptions:
     overlay: Overlay = field(default_factory=Overlay)
     layout: Layout = Layout.BLEND
     shapes: Shapes | None = None
-    """By default the model's regions or, with no model, the outlines."""
+    """By default the model's regions (for DICOM, its heatmap) or, with no model, the outlines."""
     region: Region | None = None
     """By default, the whole slide."""
     rotation: float = 0.0
@@ -56,8 +56,12 @@ class ExportOptions:
     """Keep the reviewers' outlines, rulers and arrows out of a picture or a report."""
     anonymous: bool = False
     """Replace the slide's name with a code, and leave out reviewers' names, comments and names for outlines."""
+    patient_fields: bool = False
+    """Copy a DICOM slide's patient, study and specimen into a DICOM export, as an archive needs."""
 
     def __post_init__(self) -> None:
+        if self.patient_fields and self.anonymous:
+            raise UsageError("An export cannot both be anonymous and hold the patient's details.")
         scales = [value for value in (self.size, self.mpp, self.downsample) if value is not None]
         if len(scales) > 1:
             raise UsageError("Give only one of a size, a scale and a downsample.")

@@ -18,7 +18,7 @@ from slidelight.core.outputs import DEFAULT_GUARD, Guard, ProtectedError
 from slidelight.core.progress import SILENT, Progress
 from slidelight.core.runner import IN_PROCESS, Runner
 from slidelight.exports.export_input import ExportInput
-from slidelight.exports.formats import PDF, Format, format_of
+from slidelight.exports.formats import DICOM, PDF, Format, format_of
 from slidelight.exports.naming import code_of
 from slidelight.exports.options import DEFAULT_OPTIONS, ExportOptions, Shapes, UnexportableError
 from slidelight.exports.own_work import anonymised, as_shown
@@ -78,7 +78,7 @@ def check_export(source: Source, out: Path, options: ExportOptions, background: 
     if background.slide and source.kind != "features":
         raise UsageError(f"{source.path}: only a feature file takes a separate slide.")
     guard.with_inputs([source.path, background.slide]).check_ahead([out], EXPORT)
-    if has_suffix(out, TIFF_SUFFIXES) and out.exists() and out.stat().st_size and not is_export(out):
+    if has_suffix(out, TIFF_SUFFIXES + DICOM.suffixes) and out.exists() and out.stat().st_size and not is_export(out):
         raise ProtectedError(out, "the export would replace this slide. Choose another name or folder.")
 
 
@@ -225,6 +225,6 @@ def subject_of(
             if options.anonymous:
                 sign_offs, marks = sign_offs.anonymised(), anonymised(marks)
             subject = replace(subject, name=_name(source, result, options), sign_offs=sign_offs, marks=marks)
-            yield replace(subject, card=background.card, model_name=background.model_name)
+            yield replace(subject, card=background.card, model_name=background.model_name, fingerprint=content)
     except UnexportableError as error:
         raise FileError(source.path, str(error)) from error
