@@ -94,7 +94,7 @@ class ExportDialog(Dialog):
         region = options.region or (shown.info.bounds if shown and shown.info else None)
         if not (shown and region and format and format.is_picture) or options.layout == Layout.TOP_TILES:
             return ""
-        mpp = shown.result.slide_mpp if shown.result else shown.info and shown.info.scale.mpp
+        mpp = shown.result.slide_mpp if shown.result else shown.info.scale.mpp if shown.info else None
         width, height = region.fitted(options.picture_px(region, mpp))
         return f"The slide takes {width:,} × {height:,} pixels."
 

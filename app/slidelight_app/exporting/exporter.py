@@ -38,7 +38,9 @@ class Exporter:
         self.jobs, self.model = jobs, model
         self._guard = Guard.of(*(slide.source.path for slide in listed), overwrite=True)
         """For one file, whose dialog has asked before replacing. No slide of the worklist is ever replaced."""
-        self._background = Background(model and model.model.card, model.name if model else "", reviewer=reviewer)
+        self._background = replace(
+            Background(model.model.card, model.name) if model else Background(), reviewer=reviewer
+        )
 
     def draw_on(self, slide: Path) -> None:
         """Name the slide behind a feature file."""

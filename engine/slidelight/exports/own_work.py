@@ -85,4 +85,4 @@ class View:
 
         shapes = shapely.transform(np.array([mark.outline.shape for mark in marks], object), moved)
         seen = shapely.intersects(shapes, shapely.box(place.x, place.y, place.right, place.bottom))
-        return [(marks[number], shapes[number]) for number in np.flatnonzero(seen)]
+        return [(marks[number], shapes[number]) for number in np.flatnonzero(seen).tolist()]

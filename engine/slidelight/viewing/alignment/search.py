@@ -57,7 +57,7 @@ class Match:
         if len(other.votes) < RIVAL_SHARE * len(self.votes):
             return False
         middles = [(match.votes.mean(), match.pose(match.votes).mean()) for match in (self, other)]
-        return bool(np.abs(np.subtract(*middles)).max() < self.votes.std())
+        return bool(np.abs(np.diff(middles, axis=0)).max() < self.votes.std())
 
 
 def align_slides(first: Path, second: Path, slide_mpp: float | None = None, progress: Progress = SILENT) -> Alignment:
