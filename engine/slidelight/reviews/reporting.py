@@ -37,14 +37,15 @@ def review_remark(sign_offs: SignOffs) -> str:
     return "" if sign_offs.reviews else "Nobody has signed this slide off."
 
 
-def review_fields(sign_offs: SignOffs, result: Result) -> list[dict[str, str]]:
-    """Return the lines of each reviewer's decision, as it stands beside a result."""
-    return [_fields(review, result) for review in sign_offs.beside(result.model_identity, result).reviews]
+def review_fields(sign_offs: SignOffs, result: Result | None) -> list[dict[str, str]]:
+    """Return the lines of each reviewer's decision, as it stands beside a result, or with none."""
+    beside = sign_offs.beside(result.model_identity if result else "", result)
+    return [_fields(review, result) for review in beside.reviews]
 
 
-def _fields(review: Review, result: Result) -> dict[str, str]:
-    now = result.model_identity, model_call(result)
-    earlier = review.model_identity is not None and (review.model_identity, review.prediction) != now
+def _fields(review: Review, result: Result | None) -> dict[str, str]:
+    now = result and (result.model_identity, model_call(result))
+    earlier = now and review.model_identity is not None and (review.model_identity, review.prediction) != now
     said = f"which said: {review.prediction}" if review.prediction else "which made no call"
     fields = {
         "Reviewer": review.reviewer,
