@@ -77,6 +77,8 @@ class Opener(QObject):
             from slidelight_app.exporting.checkpoints import import_checkpoint
 
             import_checkpoint(window, files[FileKind.WEIGHTS], self._jobs, window.open_model)
+        for file in files[FileKind.REVIEWS]:
+            window.handover.import_file(file)
         self._open_slides(slides)
         if folders and window.is_on_encoders:
             window.show_encoders().open_folder(folders[0])

@@ -15,6 +15,7 @@ from slidelight.results.overlay import Overlay, Style
 from slidelight.slides.formats import slide_name
 from slidelight_app.review.entries import FILTERS, GROUPINGS, SORTS, Arrangement
 from slidelight_app.review.page import ReviewPage
+from slidelight_app.ui.remembering import is_remembered
 from slidelight_app.viewer.camera import Camera
 
 FORMAT_VERSION = 1
@@ -42,7 +43,8 @@ class Position:
         )
 
     def restore(self, page: ReviewPage) -> None:
-        page.sidebar.display.set_overlay(self.overlay)
+        if not is_remembered("display"):  # Earlier versions kept the display's settings only here.
+            page.sidebar.display.set_overlay(self.overlay)
         page.worklist.arrange(self.arrangement)
         entries = page.worklist.add(self.sources)
         page.open_entry(next((entry for entry in entries if entry.source.path == self.current), None), self.camera)
