@@ -35,7 +35,7 @@ class Position:
         worklist, canvas = page.worklist, page.panes.main
         return cls(
             worklist.model.path if worklist.model else None,
-            [entry.source for entry in worklist.entries.values()],
+            [entry.source for entry in worklist.entries.values() if not entry.is_copying],
             worklist.current.source.path if worklist.current else None,
             None if canvas.keeps_fitted else canvas.destination,
             page.sidebar.display.overlay,

@@ -265,7 +265,7 @@ class SignOff(QWidget):
 
     def _show_decisions(self, own: Review | None) -> None:
         sign_offs = self._slide.sign_offs if self._slide else NO_SIGN_OFFS
-        others = [f"{review.reviewer}: {review.answer}" for review in sign_offs.reviews if review != own]
+        others = [review.said for review in sign_offs.reviews if review != own]
         if sign_offs.is_unreadable:
             self.state.setText("The reviews cannot be read")
         else:

@@ -2,7 +2,8 @@
 
 import itertools
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,11 +12,15 @@ from PySide6.QtCore import QAbstractListModel, Qt, QTimer, Signal
 from slidelight.bags.sources import Source
 from slidelight.core.errors import SlidelightError, UsageError
 from slidelight.core.text import counted
+from slidelight.reviews import case as reviewed
+from slidelight.reviews.case_grouping import NO_PLACEMENTS
+from slidelight.reviews.case_store import PlacementReader
+from slidelight.reviews.database import ReviewsError
 from slidelight.workflows.review import Listing, list_step
 from slidelight_app.jobs.job import on_slide
 from slidelight_app.jobs.queue import Jobs, Queue
-from slidelight_app.review.entries import Arrangement, Case, Line, WorklistEntry, name_cases
-from slidelight_app.review.session import ReviewSession
+from slidelight_app.review.entries import MODEL_SORTS, Arrangement, Case, Line, WorklistEntry, name_cases
+from slidelight_app.review.session import ReviewSession, question_of
 from slidelight_app.review.shown import ListedSlide, OpenModel
 from slidelight_app.review.wording import case_text, cause_of, prediction_text, review_text
 from slidelight_app.ui.parts import Index
@@ -23,12 +28,16 @@ from slidelight_app.ui.widgets import plain_tip
 
 REARRANGE_MS = 400
 ROWS_ON_SCREEN = 40
+COPYING = "Still being copied"
 
 
 class Worklist(QAbstractListModel):
+    about_to_arrange = Signal()
     arranged = Signal()
     """The rows, or what they say, may be different."""
     membership_changed = Signal()
+    left = Signal(object)
+    """With the paths that were taken off the list."""
     replaced = Signal(object)
     """This source's file is no longer the slide that it was."""
 
@@ -47,6 +56,9 @@ class Worklist(QAbstractListModel):
         self._looking_up: WorklistEntry | None = None
         self._is_overtaken = False
         """What that look-up finds is out of date already."""
+        self._placement_reader, self._placements = PlacementReader(), NO_PLACEMENTS
+        self._case_lines: dict[Case, list[tuple[str, str]]] = {}
+        self._read_placements()
         self._later = QTimer(self, singleShot=True, interval=REARRANGE_MS)
         self._later.timeout.connect(self.arrange)
         session.changed.connect(self._session_changed)
@@ -62,22 +74,29 @@ class Worklist(QAbstractListModel):
                 names.add(name.casefold())
                 self.entries[source.path] = WorklistEntry(replace(source, name=name))
             entries.append(entry := self.entries[source.path])
-            entry.error, entry.is_looked_up = None, False
+            entry.prediction = None if entry.is_copying else entry.prediction
+            entry.error, entry.is_looked_up, entry.is_copying = None, False, False
         self._unknown += entries
         self._members_changed()
         return entries
 
     def remove(self, entries: Iterable[WorklistEntry]) -> None:
-        for entry in list(entries):
+        for entry in (entries := list(entries)):
             del self.entries[entry.source.path]
             self._listed.pop(entry, None)
             entry.is_looked_up = True
         self._members_changed()
+        self.left.emit([entry.source.path for entry in entries])
+
+    def hold(self, entry: WorklistEntry) -> None:
+        """Forget what was said of an entry, and leave it alone until it is added again: its files are changing."""
+        entry.is_copying = True
+        self.look_up_again(entry)
 
     def use_model(self, model: OpenModel) -> None:
         self.model = model
         for entry in self.entries.values():
-            entry.prediction, entry.error, entry.is_looked_up = None, None, False
+            _forget(entry)
         self._unknown = deque(self.entries.values())
         self._listed.clear()
         self.arrange()
@@ -94,7 +113,7 @@ class Worklist(QAbstractListModel):
 
     def look_up_again(self, entry: WorklistEntry) -> None:
         """Forget an entry's prediction, and any that is on its way."""
-        entry.prediction, entry.error, entry.is_looked_up = None, None, False
+        _forget(entry)
         if entry is self._looking_up:
             self._is_overtaken = True
         self._unknown.appendleft(entry)
@@ -106,7 +125,7 @@ class Worklist(QAbstractListModel):
         if entry not in self._listed:
             session, model, fingerprint = self._session, self.model, entry.fingerprint
             blinded, sign_offs = session.hides_model(fingerprint, model), session.sign_offs(fingerprint, model)
-            prediction = None if blinded else entry.prediction
+            prediction = None if blinded or entry.is_copying else entry.prediction
             sign_offs = sign_offs.beside(model.model.identity, prediction) if model else sign_offs
             own = sign_offs.by(session.reviewer.name)
             self._listed[entry] = ListedSlide(
@@ -114,8 +133,28 @@ class Worklist(QAbstractListModel):
             )
         return self._listed[entry]
 
+    @property
+    def is_blinded(self) -> bool:
+        return self._session.reviewer.is_blinded
+
     def slides(self) -> list[WorklistEntry]:
         return [line for line in self.lines if isinstance(line, WorklistEntry)]
+
+    def cases(self) -> list[Case]:
+        """Return every case, whatever the filter, in the order of their slides' names."""
+        cases = self.arrangement.cases(list(self.entries.values()), self._placements)
+        return sorted(cases, key=lambda case: case.entries[0].name_order)
+
+    def case_names(self) -> dict[WorklistEntry, str | None]:
+        return {entry: case.name if case.is_case else None for case in self.cases() for entry in case.entries}
+
+    def read_case(
+        self, case: Case, slide_of: Callable[[WorklistEntry], reviewed.CaseSlide] | None = None
+    ) -> reviewed.Case:
+        """Return what may be shown of a case. `slide_of` gives more of each slide than its row knows."""
+        slides = [*map(slide_of or case_slide, case.entries), *(reviewed.CaseSlide(None, one) for one in case.absent)]
+        question, negative = question_of(self.model), self.model.model.card.negative if self.model else None
+        return reviewed.Case.read(case.name, slides, case.keys, question, negative, self._session.reviewer)
 
     def onwards(self) -> list[WorklistEntry]:
         """Return the shown slides from the one after the open one, round to the one before it."""
@@ -144,8 +183,12 @@ class Worklist(QAbstractListModel):
             self._later.start()
 
     def arrange(self, arrangement: Arrangement | None = None) -> None:
-        self.arrangement = arrangement or self.arrangement
-        lines = self.arrangement.lines(self.entries.values(), self.listed, self.current)
+        self.arrangement = chosen = arrangement or self.arrangement
+        if self.is_blinded and chosen.sort in MODEL_SORTS:
+            chosen = replace(chosen, sort=Arrangement.sort)
+        lines = chosen.lines(self.entries.values(), self.listed, self.current, self._placements)
+        self._case_lines.clear()
+        self.about_to_arrange.emit()
         if len(lines) == len(self.lines):  # Rows are painted by number, so a new order needs no new layout.
             self.lines = lines
         else:
@@ -173,17 +216,31 @@ class Worklist(QAbstractListModel):
         return plain_tip(text) if role == Qt.ItemDataRole.ToolTipRole else text
 
     def case_lines(self, case: Case) -> list[tuple[str, str]]:
-        return case_text([self.listed(entry) for entry in case.entries], self.model)
+        """Only a case that was signed off, or that a slide was moved to, has more to read than its rows."""
+        if case not in self._case_lines:
+            whole = None
+            with suppress(ReviewsError):
+                whole = self.read_case(case) if case.keys else None
+            slides = [self.listed(entry) for entry in case.entries]
+            self._case_lines[case] = case_text(slides, self.model, whole, self._session.reviewer.name)
+        return self._case_lines[case]
 
     def state_of(self, entry: WorklistEntry) -> tuple[str, str]:
         """Return where an entry's analysis stands, and the colour role for it."""
+        if entry.is_copying:
+            return COPYING, "muted"
         if entry.prediction is None and entry.error is None:
             return "Analysing…" if entry is self.running else "Not analysed yet" if self.model else "", "muted"
         return (entry.error, "danger") if entry.error is not None else prediction_text(self.listed(entry).prediction)
 
     def _session_changed(self) -> None:
         self._listed.clear()
+        self._read_placements()
         self.arrange()
+
+    def _read_placements(self) -> None:
+        with suppress(ReviewsError):  # The session reports it.
+            self._placements = self._placement_reader.read()
 
     def _members_changed(self) -> None:
         name_cases(list(self.entries.values()))
@@ -214,3 +271,13 @@ class Worklist(QAbstractListModel):
         job = self._jobs.submit("", work, Queue.BROWSING, report_failure=False)
         job.succeeded.connect(take)
         job.failed.connect(take)
+
+
+def case_slide(entry: WorklistEntry) -> reviewed.CaseSlide:
+    return reviewed.CaseSlide(
+        entry.source, entry.fingerprint, None if entry.is_copying else entry.prediction, entry.error
+    )
+
+
+def _forget(entry: WorklistEntry) -> None:
+    entry.prediction, entry.error, entry.is_looked_up = None, COPYING if entry.is_copying else None, entry.is_copying

@@ -3,16 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import QPoint, Qt, Signal
-from PySide6.QtGui import QActionGroup
+from PySide6.QtGui import QActionGroup, QCursor
 from PySide6.QtWidgets import QFrame, QLineEdit, QMenu
 
 from slidelight.core.time_left import duration_text
 from slidelight_app.jobs.pictures import Pictures
 from slidelight_app.review.analyser import Analyser
-from slidelight_app.review.entries import FILTERS, GROUPINGS, SORTS, Arrangement, Case, WorklistEntry
+from slidelight_app.review.entries import FILTERS, GROUPINGS, MODEL_SORTS, SORTS, Arrangement, Case, WorklistEntry
 from slidelight_app.review.wording import review_text
 from slidelight_app.review.worklist import Worklist
 from slidelight_app.ui.parts import menu_button
@@ -25,6 +24,8 @@ class WorklistPanel(QFrame):
     opened = Signal(object)
     compared = Signal(object)
     removed = Signal(object)
+    move_wanted = Signal(object)
+    case_opened = Signal(object)
     """Each with an entry."""
 
     def __init__(self, worklist: Worklist, analyser: Analyser, pictures: Pictures) -> None:
@@ -45,14 +46,18 @@ class WorklistPanel(QFrame):
         self.pause = action(self, "Pause", lambda: analyser.set_paused(not analyser.is_paused))
         self._pause_button = tool_button(self.pause)
         self._narrowed, self.counts = label(role="muted", wrap=True), label(role="muted", wrap=True)
-        top, bottom = column(row(self.search, arrange, gap=4), self._narrowed), row(self.counts, self._pause_button)
+        self.watching = label(role="muted", wrap=True)
+        self.watching.hide()
+        self.shown_case: Case | None = None
+        top = row(self.search, arrange, gap=4)
+        bottom = column(self._narrowed, self.watching, row(self.counts, self._pause_button), gap=2)
         for part in (top, bottom):
             part.setContentsMargins(MARGIN, 8, MARGIN, 8)
         self.setLayout(column(top, self.rows, bottom, gap=0))
         self.setProperty("role", "panel")
         self.setMinimumWidth(200)
-        self._scrolled_to = 0
-        worklist.modelAboutToBeReset.connect(self._note_scroll)
+        self._scrolled_to, self._anchor = 0, tuple[WorklistEntry | None, int]((None, 0))
+        worklist.about_to_arrange.connect(self._note_scroll)
         worklist.modelReset.connect(self._restore_scroll)
         worklist.arranged.connect(self._refresh)
         analyser.changed.connect(self._refresh)
@@ -68,11 +73,12 @@ class WorklistPanel(QFrame):
         worklist = self._worklist
         line = worklist.lines[index]
         if isinstance(line, Case):
-            return ListRow(Path(line.name).name, worklist.case_lines(line), is_heading=True, has_picture=False)
+            is_shown = self.shown_case is not None and line.entries[0] in self.shown_case.entries
+            return ListRow(line.name, worklist.case_lines(line), None, is_shown, is_heading=True, has_picture=False)
         worklist.hurry(line)
         lines = worklist.state_of(line), review_text(worklist.listed(line))
         picture = self._pictures.get(line.source, self.rows.picture_px)
-        return ListRow(line.source.name, lines, picture, is_current=line is worklist.current)
+        return ListRow(line.source.name, lines, picture, is_current=line is worklist.current and not self.shown_case)
 
     def _refresh(self) -> None:
         worklist, analyser, chosen = self._worklist, self._analyser, self._worklist.arrangement
@@ -93,6 +99,7 @@ class WorklistPanel(QFrame):
         self.pause.setIcon(icon("play" if analyser.is_paused else "pause"))
         self.pause.setText("Resume the analysis" if analyser.is_paused else "Pause the analysis")
         self.pause.setToolTip(self.pause.text())
+        chosen = replace(chosen, sort=Arrangement.sort) if self._is_barred(chosen.sort) else chosen
         narrowed = [
             getattr(chosen, name) for name in ("filter", "sort") if getattr(chosen, name) != getattr(Arrangement, name)
         ]
@@ -111,21 +118,26 @@ class WorklistPanel(QFrame):
         for choice in choices:
             text = f"Sort: {choice.lower()}" if name == "sort" else choice
             is_chosen = getattr(self._worklist.arrangement, name) == choice
-            self.menu.addAction(
-                group.addAction(action(self.menu, text, partial(self._change, name, choice), checked=is_chosen))
-            )
+            command = action(self.menu, text, partial(self._change, name, choice), checked=is_chosen)
+            command.setEnabled(not self._is_barred(choice))
+            self.menu.addAction(group.addAction(command))
+
+    def _is_barred(self, sort: str) -> bool:
+        return self._worklist.is_blinded and sort in MODEL_SORTS
 
     def _change(self, name: str, value: str) -> None:
         self._worklist.arrange(replace(self._worklist.arrangement, **{name: value}))
         self.reveal_current()
 
     def _open_row(self, index: int) -> None:
-        lines = self._worklist.lines
-        self.opened.emit(lines[index] if isinstance(lines[index], WorklistEntry) else lines[index + 1])
+        if isinstance(line := self._worklist.lines[index], Case):
+            self.case_opened.emit(line.entries[0])
+        else:
+            self.opened.emit(line)
 
     def _open_first(self) -> None:
-        if self._worklist.lines:
-            self._open_row(0)
+        for entry in self._worklist.slides()[:1]:
+            self.opened.emit(entry)
 
     def _show_row_menu(self, at: QPoint) -> None:
         index = self.rows.indexAt(at)
@@ -133,12 +145,27 @@ class WorklistPanel(QFrame):
             menu = QMenu(self)
             menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
             menu.addAction(action(menu, "Show beside the open slide", lambda: self.compared.emit(entry)))
+            menu.addAction(action(menu, "Show its case", lambda: self.case_opened.emit(entry)))
+            menu.addAction(action(menu, "Move to another case…", lambda: self.move_wanted.emit(entry)))
             menu.addAction(action(menu, "Remove from the worklist", lambda: self.removed.emit(entry)))
             menu.popup(self.rows.viewport().mapToGlobal(at))
 
     def _note_scroll(self) -> None:
-        self._scrolled_to = self.rows.verticalScrollBar().value()
+        """Note the slide under the pointer, or else the top one, so that slides that join do not push it away."""
+        viewport, lines = self.rows.viewport(), self._worklist.lines
+        at = viewport.mapFromGlobal(QCursor.pos()) if viewport.underMouse() else QPoint(0, 0)
+        first = max(0, self.rows.indexAt(at).row())
+        slides = (
+            (line, first + step)
+            for step, line in enumerate(lines[first : first + 2])
+            if isinstance(line, WorklistEntry)
+        )
+        self._scrolled_to, self._anchor = self.rows.verticalScrollBar().value(), next(slides, (None, 0))
+        if not (self._scrolled_to or viewport.underMouse()):  # The top of the list stays in sight.
+            self._anchor = None, 0
 
     def _restore_scroll(self) -> None:
+        (entry, was), lines = self._anchor, self._worklist.lines
+        moved = lines.index(entry) - was if entry is not None and entry in lines else 0
         self.rows.doItemsLayout()
-        self.rows.verticalScrollBar().setValue(self._scrolled_to)
+        self.rows.verticalScrollBar().setValue(self._scrolled_to + moved * self.rows.sizeHintForRow(0))

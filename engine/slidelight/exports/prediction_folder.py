@@ -15,6 +15,7 @@ from slidelight.models.model import Model
 from slidelight.results.file import write_result
 from slidelight.results.result import Result
 from slidelight.reviews.question import Question
+from slidelight.reviews.sizes import ModelSizes
 from slidelight.reviews.store import stored_sign_offs
 from slidelight.running.batch import Outcome
 from slidelight.slides.fingerprint import known_fingerprint
@@ -41,7 +42,7 @@ def content_of(source: Source, result: Result | None) -> str | None:
 def row_of(outcome: Outcome[Result]) -> PredictionRow:
     result, content = outcome.value, content_of(outcome.source, outcome.value)
     prediction, error = result.without_tiles() if result else None, str(outcome.error) if outcome.error else None
-    return PredictionRow(outcome.source, content, prediction, error)
+    return PredictionRow(outcome.source, content, prediction, error, model_sizes=ModelSizes.of(result))
 
 
 def with_reviews(row: PredictionRow, model: Model) -> PredictionRow:

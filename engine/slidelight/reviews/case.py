@@ -15,7 +15,7 @@ from slidelight.reviews.case_store import CaseEntry, case_history, record_case_r
 from slidelight.reviews.question import Question
 from slidelight.reviews.review import Decision, Review
 from slidelight.reviews.sign_offs import NO_SIGN_OFFS, Reviewer, SignOffs
-from slidelight.reviews.sizes import ModelSizes, Quantity, Size, present_sizes
+from slidelight.reviews.sizes import NO_SIZES, ModelSizes, Quantity, Size, present_sizes
 from slidelight.reviews.store import review_history
 from slidelight.tasks.prediction import Prediction
 
@@ -31,7 +31,7 @@ class CaseSlide:
     fingerprint: str | None
     prediction: Prediction | None = None
     error: str | None = None
-    model_sizes: ModelSizes = ModelSizes()  # noqa: RUF009 - it is frozen
+    model_sizes: ModelSizes = NO_SIZES
     tissue_mm2: float | None = None
     is_hidden: bool = False
     """The reviewer is blinded to it, so it holds nothing of the model's or of other reviewers."""
@@ -85,7 +85,8 @@ class Case:
         if any(slide.is_hidden for slide in seen):  # Even a case that they signed may have gained a slide since.
             history = [review for review in history if review.reviewer == viewer.name]
         visible = {review.id for review in viewer.visible(history, question)}
-        negative = negative if question and question.classes else _negative_by_name(seen)
+        if not (question and question.classes):
+            negative = negative_by_name(review for slide in seen for review in slide.sign_offs.reviews)
         return cls(name, seen, question, negative, keys, tuple(one for one in entries if one.review.id in visible))
 
     @cached_property
@@ -99,8 +100,7 @@ class Case:
         return list(dict.fromkeys(review.reviewer for review in decided))
 
     def is_positive(self, review: Review | None) -> bool:
-        label = review.label if review else None
-        return label is not None and label.casefold() != (self.negative or "").casefold()
+        return is_positive(review.label if review else None, self.negative)
 
     def calls_open_to(self, reviewer: str) -> list[str | None]:
         """Return the classes that the case can be given. It is negative only when all its slides are.
@@ -192,12 +192,18 @@ def _as_seen(slide: CaseSlide, question: Question | None, viewer: Reviewer) -> C
     sizes = present_sizes(size_history(slide.fingerprint), question) if slide.fingerprint else ()
     if viewer.is_blind_to(history, question):
         sizes = tuple(size for size in sizes if size.reviewer == viewer.name)
-        slide = replace(slide, prediction=None, model_sizes=ModelSizes(), is_hidden=True)
+        slide = replace(slide, prediction=None, model_sizes=NO_SIZES, is_hidden=True)
     return replace(slide, sign_offs=SignOffs.of(viewer.visible(history, question), question), sizes=sizes)
 
 
-def _negative_by_name(slides: Sequence[CaseSlide]) -> str | None:
+def is_positive(label: str | None, negative: str | None) -> bool:
+    return label is not None and label.casefold() != (negative or "").casefold()
+
+
+def negative_by_name(reviews: Iterable[Review]) -> str | None:
+    """Return the class, such as "normal", that is the negative one where no model says."""
+    if not (classes := {name for review in reviews for name in review.question.classes}):
+        return None
     from slidelight.cohorts.cohort import negative_among
 
-    classes = {name for slide in slides for review in slide.sign_offs.reviews for name in review.question.classes}
     return negative_among(Path(), sorted(classes), None)

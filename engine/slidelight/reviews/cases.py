@@ -3,16 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from slidelight.core.text import counted
-from slidelight.reviews.case import Case, CaseSlide
+from slidelight.reviews.case import Case, CaseSlide, is_positive
 from slidelight.reviews.review import Review
 from slidelight.reviews.sign_offs import model_call
 from slidelight.reviews.sizes import Bands, Quantity, share_text
 from slidelight.tasks.prediction import Prediction
-
-HIDDEN = "Hidden until you call it"
 
 
 class _Slide(NamedTuple):
@@ -39,6 +37,7 @@ class Findings:
     involved_share: float | None
     """Of all the case's tissue. None until every slide is decided, and every positive one has its share."""
     summary: str
+    _UNMEASURED: ClassVar[str] = "not measured"
 
     @classmethod
     def by(cls, case: Case, reviewer: str) -> "Findings":
@@ -59,9 +58,13 @@ class Findings:
         slides = []
         for slide in case.slides:
             call, sizes = model_call(slide.prediction), slide.model_sizes
-            is_positive = call not in (None, case.negative)
-            slides.append(_Slide(call, is_positive, sizes.largest_mm, sizes.involved_share, slide.tissue_mm2))
-        return cls._of(slides, case.negative, model_summary([one.prediction for one in case.slides], case.negative))
+            slides.append(
+                _Slide(call, is_positive(call, case.negative), sizes.largest_mm, sizes.involved_share, slide.tissue_mm2)
+            )
+        summary = model_summary([one.prediction for one in case.slides], case.negative)
+        if case.question and not case.question.classes:  # A risk or a number has no deposits.
+            return _Numbers(len(slides), None, sum(one.call is None for one in slides), {}, None, 0, None, summary)
+        return _Estimates._of(slides, case.negative, summary)
 
     @classmethod
     def _of(cls, slides: Sequence[_Slide], negative: str | None, summary: str) -> "Findings":
@@ -96,21 +99,43 @@ class Findings:
 
     def lines(self, bands: Bands) -> dict[str, str]:
         """Return the findings in words, by heading. Every reader of a case has the same headings."""
-        nothing = "Not measured" if self.unmeasured_slides else "None so far" if self.undecided_slides else "None"
+        missing = self._UNMEASURED.capitalize()
+        nothing = missing if self.unmeasured_slides else "None so far" if self.undecided_slides else "None"
         largest = nothing if self.largest_mm is None else bands.length_text(self.largest_mm)
         if self.largest_mm is not None and not self.is_complete:
-            unmeasured = f", {counted(self.unmeasured_slides, 'slide')} not measured" * bool(self.unmeasured_slides)
+            unmeasured = f", {counted(self.unmeasured_slides, 'slide')} {self._UNMEASURED}" * bool(
+                self.unmeasured_slides
+            )
             largest += f" so far{unmeasured}"
         is_negative = self.slides and self.positive_slides == 0 and not self.undecided_slides
         heading = "Slides" if self.positive_slides is None else "Positive slides"
         lines = {heading: f"None of {self.slides}" if is_negative else self.summary, "Largest deposit": largest}
         if bands.limits_mm:
             lines["Size band"] = self.band(bands) or ("None" if self.is_complete else "Not known yet")
-        unknown = "Not known yet" if self.undecided_slides else "Not measured"
+        unknown = "Not known yet" if self.undecided_slides else missing
         return lines | {"Tissue involved": unknown if self.involved_share is None else share_text(self.involved_share)}
 
 
+class _Estimates(Findings):
+    _UNMEASURED = "not estimated"
+
+
+class _Numbers(Findings):
+    def lines(self, bands: Bands) -> dict[str, str]:
+        return {"Slides": self.summary}
+
+
 def model_summary(predictions: Sequence[Prediction | None], negative: str | None) -> str:
+    """A model that predicts a number gives their range."""
+    numbers = {
+        one.value: one.prediction
+        for one in predictions
+        if one and one.prediction and one.value is not None and not one.probabilities
+    }
+    if numbers:
+        waiting = sum(not (one and one.prediction) for one in predictions)
+        span = " to ".join(dict.fromkeys((numbers[min(numbers)], numbers[max(numbers)])))
+        return span + f", {waiting} with no call" * bool(waiting)
     return _summary(list(map(model_call, predictions)), negative, "with no call")
 
 
@@ -124,7 +149,7 @@ def reviewer_summary(reviews: Sequence[Review | None], negative: str | None) -> 
 
 def _summary(calls: Sequence[str | None], negative: str | None, open_words: str) -> str:
     """A case is negative only when every one of its slides is."""
-    findings = Counter(call for call in calls if call is not None and call.casefold() != (negative or "").casefold())
+    findings = Counter(call for call in calls if is_positive(call, negative))
     parts = [f"{name} in {count} of {len(calls)}" for name, count in findings.most_common()]
     if None in calls:
         parts.append(f"{calls.count(None)} {open_words}")

@@ -92,7 +92,10 @@ class ModelSizes:
         if not (lengths := [region.length_mm for region in regions if region.length_mm]):
             return cls()
         area, tissue = sum(region.area_mm2 or 0 for region in regions), analysed_mm2(result)
-        return cls(round(max(lengths), DECIMALS), min(1.0, area / tissue) if tissue else None)
+        return cls(round(max(lengths), DECIMALS), float(f"{min(1.0, area / tissue):.4g}") if tissue else None)
+
+
+NO_SIZES = ModelSizes()
 
 
 def tissue_area(tissue: shapely.Geometry, marks: Sequence[Mark], mpp: float) -> float:

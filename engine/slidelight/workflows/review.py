@@ -1,6 +1,6 @@
 """Steps for reviewing a slide: its result within the reviewer's outlines, kept so that it shows at once next time."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -80,21 +80,30 @@ def labels_step(
     contents: Mapping[Source, str | None],
     reviewer: Reviewer,
     question: Question | None,
+    cases: Sequence[str | None] = (),
 ) -> "LabelCounts":
     """Write the labels that the database holds now. A slide whose fingerprint is not known yet is read for it.
 
-    The save dialog has asked before replacing a file.
+    The save dialog has asked before replacing a file. With no `cases`, the slides' names tell them.
     """
+    from slidelight.reviews.case_columns import case_names, size_cells
     from slidelight.reviews.labels import write_labels
+    from slidelight.reviews.sizes import saved_bands
 
     require_unchanged(progress.part(0, 0.5), contents)
-    slides = {}
+    slides, fingerprints, bands = {}, [], saved_bands()
     for index, (source, content) in enumerate(contents.items()):
         progress(0.5 + 0.5 * index / len(contents), source.name)
-        known = content or _fingerprint_if_readable(source)
+        fingerprints.append(known := content or _fingerprint_if_readable(source))
         history = review_history(known) if known else ()
         slides[source.name] = SignOffs.of(reviewer.visible(history, question), question)
-    return write_labels(path, slides, Guard.of(*(source.path for source in contents), overwrite=True))
+    more = {
+        source.name: {"case": case} | size_cells(known, slides[source.name], None, bands)
+        for source, known, case in zip(
+            contents, fingerprints, cases or case_names(list(contents), fingerprints), strict=True
+        )
+    }
+    return write_labels(path, slides, Guard.of(*(source.path for source in contents), overwrite=True), more)
 
 
 def recall_step(_: Progress, source: Source, model: "Model | None") -> SlideRecord:
