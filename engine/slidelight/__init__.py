@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from slidelight.core.errors import Cancelled, FileError, SlidelightError
 
 __all__ = [
-    "Bag", "Cancelled", "Check", "Comparison", "Evaluation", "ExportOptions", "ExportedReviews", "FileError",
-    "Finetuning", "ImportedReviews", "Layer", "Layout", "Model", "Overlay", "Prediction", "Predictions", "Pretraining",
-    "Recipe", "Region", "Result", "ReviewAgreement", "Settings", "Shapes", "SlidelightError", "Style", "Training",
-    "Update",
-    "check", "compare", "embed", "evaluate", "export_reviews", "finetune", "import_checkpoint", "import_pcam",
-    "import_reviews", "load_model", "predict", "pretrain", "recalibrate", "recipe", "review_agreement", "train",
+    "Alignment", "Bag", "Cancelled", "Check", "Comparison", "Evaluation", "ExportOptions", "ExportedReviews", "Field",
+    "FigureOptions", "FileError", "Finetuning", "ImportedReviews", "Layer", "Layout", "Model", "Overlay", "Prediction",
+    "Predictions", "Pretraining", "Recipe", "Region", "Result", "ReviewAgreement", "Settings", "Shapes",
+    "SlidelightError", "Style", "Training", "Update", "align", "check", "compare", "embed", "evaluate",
+    "export_reviews", "export_slide", "figure", "finetune", "import_checkpoint", "import_pcam", "import_reviews",
+    "load_model", "predict", "pretrain", "recalibrate", "recipe", "review_agreement", "train",
 ]  # fmt: skip
 
 # Libraries read these as they are imported.
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
         train,
     )
     from slidelight.api.measurements import Evaluation, Training
+    from slidelight.api.own_work import align, export_slide, figure
     from slidelight.api.predictions import Prediction, Predictions
     from slidelight.api.reviews import export_reviews, import_reviews, review_agreement
     from slidelight.bags.bag import Bag
@@ -46,13 +47,15 @@ if TYPE_CHECKING:
     from slidelight.cohorts.check import Check
     from slidelight.core.geometry import Region
     from slidelight.core.progress import Update
-    from slidelight.exports.options import ExportOptions, Layout, Shapes
+    from slidelight.exports.fields import Field
+    from slidelight.exports.options import ExportOptions, FigureOptions, Layout, Shapes
     from slidelight.models.model import Model
     from slidelight.models.settings import Settings
     from slidelight.results.heatmap import Layer
     from slidelight.results.overlay import Overlay, Style
     from slidelight.results.result import Result
     from slidelight.reviews.exchange.transfer import ExportedReviews, ImportedReviews
+    from slidelight.viewing.alignment.transform import Alignment
     from slidelight.workflows.compare import Comparison
     from slidelight.workflows.finetune import Finetuning
     from slidelight.workflows.pretrain import Pretraining
@@ -60,7 +63,7 @@ if TYPE_CHECKING:
 else:  # Hidden from type checkers, which would accept any misspelt name.
     _HOMES = (
         "core.progress", "results.heatmap", "results.overlay", "exports.options", "api.predictions", "api.jobs",
-        "workflows.compare", "workflows.pretrain", "workflows.finetune", "api.reviews",
+        "workflows.compare", "workflows.pretrain", "workflows.finetune", "api.reviews", "api.own_work",
     )  # fmt: skip
 
     def __getattr__(name):

@@ -9,10 +9,12 @@ from PySide6.QtWidgets import QMenu
 
 from slidelight.slides.entered_scales import ENTERED
 from slidelight_app.review import exploring
+from slidelight_app.review.aligning import align_panes, can_align
 from slidelight_app.review.drawing import Drawing
 from slidelight_app.review.page import ReviewPage
 from slidelight_app.review.regions_panel import VERDICT_KEYS
 from slidelight_app.review.sign_off import NUMBERED_CLASSES
+from slidelight_app.ui.remembering import remember
 from slidelight_app.ui.widgets import action, key_name
 
 MAGNIFICATIONS = (2, 5, 10, 20, 40)
@@ -52,6 +54,8 @@ class Commands(QObject):
         self._add_panes(view, compare_model, compare_slide)
         self._add_heatmap(heatmap)
         self._add_review(review)
+        remember("view", map=self._map, worklist=self._worklist, sidebar=self._sidebar, heatmap=self._heatmap)
+        self._show_parts()
         for canvas in (page.panes.main, page.panes.second):
             canvas.installEventFilter(self)
         page.addAction(action(page, "Leave", self._escape, keys="Esc"))
@@ -138,6 +142,7 @@ class Commands(QObject):
         )
         self._add(menu, "Compare with another model…", compare_model, needs=self._has_slide)
         self._add(menu, "Compare with another slide…", compare_slide, needs=self._has_slide)
+        self._add(menu, "Align the two slides", partial(align_panes, page), "Ctrl+L", needs=partial(can_align, page))
         self._link = self._add(
             menu,
             "Move the panes together",

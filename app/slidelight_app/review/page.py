@@ -56,6 +56,8 @@ class ReviewPage(QSplitter):
         self.is_split = self.shows_seen = False
         self.shows_heatmap = True
         self._outlines = StoredOutlines(self.sketch, self.session, self.analyser, lambda: self.slide)
+        self.second_sketch = Sketch()
+        self._second_outlines = StoredOutlines(self.second_sketch, self.session, self.analyser, self._second_slide)
         self._has_just_decided = False
         self._asked_for_scale: set[Path] = set()
         self._first_view: Camera | None = None
@@ -64,8 +66,12 @@ class ReviewPage(QSplitter):
             self.setStretchFactor(index, widget is self.panes)
         self.setSizes([WORKLIST_PX, 800, SIDEBAR_PX])
         self.setFocusProxy(self.panes.main)
-        self.panes.main.decorations.insert(0, SketchPainter(self.sketch, self.mpp))
+        for canvas, sketch in ((self.panes.main, self.sketch), (self.panes.second, self.second_sketch)):
+            canvas.decorations.insert(0, SketchPainter(sketch, canvas.mpp))
+            sketch.changed.connect(canvas.update)
+            sketch.edited.connect(lambda: self._note_decision(is_last=False))
         self._connect()
+        self._apply_look()
         self.present()
 
     def _connect(self) -> None:
@@ -74,11 +80,10 @@ class ReviewPage(QSplitter):
         panel.compared.connect(lambda entry: self.compare(entry.source))
         panel.removed.connect(lambda entry: self.remove([entry]))
         self.panes.navigation.refused.connect(self.jobs.complained)
+        self.panes.second_navigation.refused.connect(self.jobs.complained)
         self.session.changed.connect(self.present)
         # The status bar may still give the last reviewer's decision.
         self.session.reviewer_changed.connect(lambda: self.jobs.announced.emit(RESEARCH_USE))
-        self.sketch.changed.connect(self.panes.main.update)
-        self.sketch.edited.connect(lambda: self._note_decision(is_last=False))
         sidebar.regions.announced.connect(self.jobs.announced)
         sidebar.regions.verdicts_changed.connect(lambda: sidebar.sign_off.present(self.slide, sidebar.gallery.findings))
         self.tracker.changed.connect(lambda: self.present() if self.shows_seen else None)
@@ -171,6 +176,7 @@ class ReviewPage(QSplitter):
 
     def compare(self, other: Source | OpenModel | None, *, split: bool = True) -> None:
         """Fill the second pane with another slide, with another model or, given None, with the bare slide."""
+        self.panes.second_navigation.abandon()
         slide = self.slide
         leaving = self.other if isinstance(self.compared_with, Source) else None  # Only then are its tiles its own.
         self.compared_with, self.is_split, self.other = other if split else None, split, None
@@ -191,6 +197,7 @@ class ReviewPage(QSplitter):
     def present(self) -> None:
         slide, other, overlay = self.slide, self.other, self.sidebar.display.overlay
         self._outlines.load()
+        self._second_outlines.load()
         self.panes.main.fades = self.panes.second.fades = self.sidebar.display.fades.isChecked()
         self.tracker.follow(slide)
         layers = slide.layers(overlay) if slide and self.shows_heatmap else []
@@ -231,6 +238,7 @@ class ReviewPage(QSplitter):
             outlines=tuple(mark.outline for mark in self.sketch.marks),
             selection=selection.bounds if selection else None,
             fingerprint=slide.fingerprint,
+            sign_offs=slide.sign_offs,
         )
 
     def listed_slides(self) -> list[ListedSlide]:
@@ -238,6 +246,9 @@ class ReviewPage(QSplitter):
         self.worklist.require_looked_up()
         self.worklist.arrange()
         return [self.worklist.listed(entry) for entry in self.worklist.slides()]
+
+    def _second_slide(self) -> ReviewedSlide | None:
+        return (self.other or self.slide) if self.is_split else None
 
     def _new_slide(self, source: Source, model: OpenModel | None) -> ReviewedSlide:
         slide = ReviewedSlide(
