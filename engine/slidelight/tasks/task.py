@@ -212,6 +212,12 @@ class Task(BaseModel, ABC, frozen=True):
         """Return the chief metric as a function of the slides' weights [slides, resamples]. It may be NaN."""
 
     @abstractmethod
+    def by_patient(
+        self, targets: Targets, predictions: Sequence[Prediction], tasks: Sequence[Self], patients: Indices
+    ) -> list[tuple[Indices, Any, Prediction]]:
+        """Return the rows, the target and the answer of each patient, as `measure` counts them."""
+
+    @abstractmethod
     def measure(
         self,
         targets: Targets,

@@ -68,7 +68,9 @@ def with_covariates(cohort: Cohort, plan: FoldPlan, fitted: Fitted) -> Fitted:
         for one, other in zip(slides, linear_slides, strict=True)
     )
     figures = {"baseline": of_linear.metrics, "image": image.metrics, "clinical": both.baseline}
-    validation = both.model_copy(update=figures | {"differences": rival_differences(question, [slides], both.metrics)})
+    validation = both.model_copy(
+        update=figures | {"differences": rival_differences(question, [slides], both.metrics, both.per_patient)}
+    )
     task = question.calibrated(held_out, kind, operation, whole=False)
     clinical = ClinicalModel(covariates=covariates, weights=averaged.tolist(), task=task)
     return replace(fitted, model=fitted.model.changed(clinical=clinical, validation=validation), held_out=slides)

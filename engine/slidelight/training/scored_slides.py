@@ -26,6 +26,9 @@ class ScoredSlide(Prediction):
     """What the intervals resample it with: its patient, its site or its look-alikes."""
     rivals: dict[str, Prediction] = field(default_factory=dict)
     """What the "baseline" said of it and, with covariates, the "clinical" columns and the "image" alone."""
+    of_patient: Prediction | None = None
+    """On one slide of each patient, where some have several: the answer that the figures by patient count."""
+    patient_label: str | None = None
 
     @classmethod
     def of(

@@ -20,6 +20,7 @@ from slidelight.tasks.kinds import AnyTask
 from slidelight.tasks.prediction import Prediction
 from slidelight.tasks.task import HeldOutScores, NetworkKind, Operation, Targets, stacked
 from slidelight.training.differences import rival_differences
+from slidelight.training.patient_answers import with_patient_answers
 from slidelight.training.scored_slides import ScoredSlide
 
 MIN_SITE_PATIENTS = 5
@@ -127,7 +128,8 @@ def assess(
         )
         for row, (sample, one) in enumerate(zip(samples, scores, strict=True))
     )
-    differences = rival_differences(card.task, [slides], validation.metrics)
+    differences = rival_differences(card.task, [slides], validation.metrics, validation.per_patient)
+    slides = tuple(with_patient_answers(slides, tasks, patients))
     return validation.model_copy(update={"differences": differences}), slides
 
 

@@ -19,10 +19,10 @@ from slidelight.tasks.classification.calibration import (
     operating_point,
 )
 from slidelight.tasks.classification.decision import Calibration, OperatingPoint, Thresholds, decide, excess, majority
-from slidelight.tasks.classification.measuring import mean_auc, measure, weighted_mean_auc
+from slidelight.tasks.classification.measuring import mean_auc, measure, patient_answers, weighted_mean_auc
 from slidelight.tasks.classification.metrics import ClassificationBreakdown
 from slidelight.tasks.classification.objective import CrossEntropy
-from slidelight.tasks.classification.patients import PatientRule
+from slidelight.tasks.classification.patients import PatientRule, patient_label
 from slidelight.tasks.classification.tile_scale import TileScale, evidence_summary, fit_tile_scale, tile_evidence
 from slidelight.tasks.prediction import Doubt, Prediction, Status, percent
 from slidelight.tasks.task import HeldOutScores, NetworkKind, Operation, Task, stacked
@@ -261,6 +261,19 @@ class Classification(Task, frozen=True):
     def scorer(self, targets: Indices, predictions: Sequence[Prediction]) -> Callable[[Reals], Reals]:
         return weighted_mean_auc(self._chances(predictions), targets)
 
+    def by_patient(
+        self, targets: Indices, predictions: Sequence[Prediction], tasks: Sequence[Self], patients: Indices
+    ) -> list[tuple[Indices, Any, Prediction]]:
+        chances, negative, thresholds = (
+            self._chances(predictions),
+            None if self._subtyping else 0,
+            tasks[0].thresholds_in_use,
+        )
+        return [
+            (rows, patient_label(targets[rows], negative), self._answer(own, called, close=False))
+            for rows, own, called in patient_answers(targets, chances, patients, negative, _rules(tasks), thresholds)
+        ]
+
     def measure(
         self,
         targets: Indices,
@@ -275,7 +288,6 @@ class Classification(Task, frozen=True):
             self.classes.index(own.prediction) if own.prediction else row.argmax()
             for own, row in zip(predictions, chances, strict=True)
         ]
-        rules = [task.patient_rule and task.patient_rule.at_sensitivity(task.sensitivity) for task in tasks]
         return measure(
             self.classes,
             self.negative,
@@ -284,9 +296,13 @@ class Classification(Task, frozen=True):
             calls=calls,
             resampling=resampling,
             sites=sites,
-            rules=rules,
+            rules=_rules(tasks),
             thresholds=tasks[0].thresholds_in_use,
         )
+
+
+def _rules(tasks: Sequence[Classification]) -> list[PatientRule | None]:
+    return [task.patient_rule and task.patient_rule.at_sensitivity(task.sensitivity) for task in tasks]
 
 
 def _uncalibrated(logits: Reals | Floats, networks: NetworkKind) -> Reals:

@@ -126,6 +126,15 @@ class ScoredTask(Task, frozen=True):
     def findings(self, logits: Floats, target: Any) -> tuple[int, Floats] | None:
         return None
 
+    def by_patient(
+        self, targets: Targets, predictions: Sequence[Prediction], tasks: Sequence[Self], patients: Indices
+    ) -> list[tuple[Indices, Any, Prediction]]:
+        """A patient has the mean of their slides' scores, and of their targets."""
+        return [
+            (np.array(own), self._patient_target(targets[own]), tasks[own[0]].pooled([predictions[row] for row in own]))
+            for own in grouped((patient, row) for row, patient in enumerate(patients.tolist())).values()
+        ]
+
     def measure(
         self,
         targets: Targets,
@@ -134,14 +143,11 @@ class ScoredTask(Task, frozen=True):
         resampling: Resampling,
         sites: Sequence[str | None] = (),
     ) -> Any:
-        """A patient has the mean of their slides' scores, and of their targets."""
-        answers = [task.pooled([own]) for task, own in zip(tasks, predictions, strict=True)]
+        answers = [own if own.prediction else task.pooled([own]) for task, own in zip(tasks, predictions, strict=True)]
         by_slide = by_patient = self._metrics(targets, answers, resampling, False)
-        rows = list(grouped((patient, row) for row, patient in enumerate(resampling.patients.tolist())).values())
-        if len(rows) < len(answers):
-            truth = np.array([self._patient_target(targets[own]) for own in rows])
-            pooled = [tasks[own[0]].pooled([answers[row] for row in own]) for own in rows]
-            by_patient = self._metrics(truth, pooled, _among(resampling, [own[0] for own in rows]), False)
+        if len(np.unique(resampling.patients)) < len(answers):
+            rows, truth, pooled = zip(*self.by_patient(targets, answers, tasks, resampling.patients), strict=True)
+            by_patient = self._metrics(np.array(truth), pooled, _among(resampling, [own[0] for own in rows]), False)
         within = replace(resampling, groups=None, groups_are_sites=False) if resampling.groups_are_sites else resampling
         by_site = grouped((site, row) for row, site in enumerate(sites) if site)
         return self.BREAKDOWN(
