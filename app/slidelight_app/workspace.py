@@ -17,6 +17,7 @@ from slidelight_app.review.page import ReviewPage
 from slidelight_app.review.restoring import ReviewsNotice
 from slidelight_app.review.second_reads.handover import Handover
 from slidelight_app.review.shown import OpenModel
+from slidelight_app.ui.choosers import open_folder
 from slidelight_app.ui.notice import Notice, NoticeArea
 from slidelight_app.ui.recent import Recent
 from slidelight_app.ui.widgets import action
@@ -48,6 +49,7 @@ class Workspace(QMainWindow):
         self.training: TrainingView | None = None
         self.encoders: EncodersView | None = None
         self.setCentralWidget(NoticeArea(self.pages, self.reviews_notice, self.model_notice, self.notice))
+        self.review.teaching.saved.connect(partial(self.load_model, then=self._use_taught))
         self.tabs = QActionGroup(self)
         self.review_tab, self.reads_tab, self.train_tab, self.encoders_tab = (
             self.tabs.addAction(action(self, title, show, keys=key, icon_name=icon_name, tip=tip, checked=False))
@@ -161,6 +163,12 @@ class Workspace(QMainWindow):
 
     def _offer_trained(self, path: Path) -> None:
         self.unless_reviewing(partial(self.open_model, path), f"The model “{path.stem}” is trained.", "Review with it")
+
+    def _use_taught(self, model: OpenModel) -> None:
+        self.use_model(model)
+        self.model_notice.dismiss()
+        choose = partial(open_folder, self, "Open a folder of slides", lambda one: self.opening_wanted.emit([one]))
+        self.notice.offer(f"“{model.name}” is in your library. It is not tested yet.", "Run it over a folder…", choose)
 
     def _follow_renaming(self, old: Path, new: Path) -> None:
         if (model := self.review.open_model()) and model.path == old:

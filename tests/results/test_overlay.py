@@ -5,7 +5,7 @@ from slidelight.core.geometry import Region
 from slidelight.results.colours import COLOUR_TABLE
 from slidelight.results.heatmap import probability_map
 from slidelight.results.overlay import Overlay, Style, draw_heatmap
-from slidelight.results.similarity import likeness_map
+from slidelight.results.similarity import Spot, likeness_map
 
 HOTTEST = COLOUR_TABLE[-1].tolist()
 
@@ -47,5 +47,6 @@ def test_the_scale_gets_lighter_all_the_way_so_it_reads_with_any_colour_vision()
 def test_likeness_ignores_what_all_the_tiles_share():
     rng, kinds = np.random.default_rng(0), np.arange(40) % 4
     features = (50 + rng.normal(size=(4, 64))[kinds] + 0.3 * rng.normal(size=(40, 64))).astype(np.float32)
-    heatmap = likeness_map(features, np.column_stack([np.arange(40) * 10, np.zeros(40, int)]), 10, chosen=1)
+    likeness = Spot(features[1], features.mean(axis=0)).likeness(features)
+    heatmap = likeness_map(np.column_stack([np.arange(40) * 10, np.zeros(40, int)]), 10, likeness)
     assert ((heatmap.values[0] > 0.5) == (kinds == 1)).all()

@@ -60,6 +60,7 @@ class Commands(QObject):
             canvas.installEventFilter(self)
         page.addAction(action(page, "Leave", self._escape, keys="Esc"))
         page.presented.connect(self._refresh)
+        page.teaching.saved.connect(self._escape)
         page.sidebar.outlines.refreshed.connect(self._refresh)
         page.sidebar.sign_off.decided.connect(self._refresh)
         self._refresh()
@@ -168,6 +169,9 @@ class Commands(QObject):
             tip="Refine here: draw a finer heatmap of this view",
         ).setAutoRepeat(False)
         menu.addSeparator()
+        self._add(menu, "Add a model as a layer…", page.model_layers.choose, "Shift+L", needs=lambda: page.slide)
+        self._add(menu, "Teach a new model by marking", page.teaching.start, needs=self._has_slide)
+        menu.addSeparator()
         gallery = page.sidebar.gallery
         self._add(menu, "Next suspicious region", partial(gallery.step, 1), "N", needs=lambda: gallery.regions)
         self._add(
@@ -230,8 +234,7 @@ class Commands(QObject):
         page.setFocus()
         self.drawing.put_down()
         page.sidebar.outlines.sketch.select(None)
-        if page.slide is not None:
-            exploring.show_likeness(page.slide, None)
+        page.similar.close()
 
     def _zoom(self, factor: float) -> None:
         if (canvas := self._page.panes.active).info is not None:

@@ -1,7 +1,6 @@
 """Commands that ask more of the open slide: refine, find similar, its label, and another tool's outlines."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from slidelight.annotations.outline import Outline
@@ -10,11 +9,10 @@ from slidelight.core.text import counted
 from slidelight.results.heatmap import Heatmap, Layer
 from slidelight.reviews.marks import Mark
 from slidelight.viewing.display import annotations_step, associated_images_step
-from slidelight.viewing.exploring import refine_step, refining_tiles, similar_step
+from slidelight.viewing.exploring import refine_step, refining_tiles
 from slidelight_app.jobs.job import on_slide
 from slidelight_app.jobs.queue import Queue
 from slidelight_app.review.page import ReviewPage
-from slidelight_app.review.reviewed_slide import ReviewedSlide
 from slidelight_app.ui.dialogs import show_pictures
 
 
@@ -26,7 +24,7 @@ def refine(page: ReviewPage) -> None:
     def show(maps: dict[str, Heatmap]) -> None:
         if slide.result is result:
             slide.refined.append(maps)
-            slide.likeness = None
+            page.similar.close()
             page.sidebar.display.set_overlay(replace(page.sidebar.display.overlay, layer=Layer.PROBABILITY))
             slide.changed.emit()
 
@@ -36,16 +34,7 @@ def refine(page: ReviewPage) -> None:
 
 
 def find_similar(page: ReviewPage, x: float, y: float) -> None:
-    slide = page.slide
-    if not (slide and slide.model and slide.analysis):
-        raise UsageError("Similar tissue can be found once the slide has been analysed.")
-    work = on_slide(similar_step, slide.source, slide.model.model, x, y)
-    page.jobs.submit("Finding similar tissue", work, Queue.BROWSING).succeeded.connect(partial(show_likeness, slide))
-
-
-def show_likeness(slide: ReviewedSlide, likeness: Heatmap | None) -> None:
-    slide.likeness = likeness
-    slide.changed.emit()
+    page.similar.find(x, y)
 
 
 def show_label(page: ReviewPage) -> None:

@@ -15,13 +15,17 @@ from slidelight_app.jobs.queue import Jobs
 from slidelight_app.review.analyser import Analyser
 from slidelight_app.review.coverage_tracker import CoverageTracker
 from slidelight_app.review.entries import WorklistEntry
+from slidelight_app.review.model_layers import ModelLayers
 from slidelight_app.review.panes import Panes, caption_of
 from slidelight_app.review.reviewed_slide import ReviewedSlide
 from slidelight_app.review.scale_question import ask_for_scale
+from slidelight_app.review.scan_layers import ScanLayers
 from slidelight_app.review.session import ReviewSession
 from slidelight_app.review.shown import ListedSlide, OpenModel, ShownSlide
 from slidelight_app.review.sidebar import ReviewSidebar
+from slidelight_app.review.similar import SimilarTissue
 from slidelight_app.review.stored_outlines import StoredOutlines
+from slidelight_app.review.teaching import Teaching
 from slidelight_app.review.worklist import Worklist
 from slidelight_app.review.worklist_panel import WorklistPanel
 from slidelight_app.viewer.camera import Camera
@@ -70,6 +74,8 @@ class ReviewPage(QSplitter):
             canvas.decorations.insert(0, SketchPainter(sketch, canvas.mpp))
             sketch.changed.connect(canvas.update)
             sketch.edited.connect(lambda: self._note_decision(is_last=False))
+        self.similar, self.teaching = SimilarTissue(self), Teaching(self)
+        self.model_layers, self._scan_layers = ModelLayers(self), ScanLayers(self)
         self._connect()
         self._apply_look()
         self.present()

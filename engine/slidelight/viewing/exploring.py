@@ -1,4 +1,4 @@
-"""Steps that look closer at an analysed slide: a finer heatmap of one view, and the tiles that are like one."""
+"""Look closer at an analysed slide: a finer heatmap of one view."""
 
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,6 @@ from slidelight.core.geometry import Coords, Region
 from slidelight.core.progress import Progress
 from slidelight.results.heatmap import Heatmap, probability_map
 from slidelight.results.result import Result
-from slidelight.results.similarity import likeness_map
 
 if TYPE_CHECKING:
     from slidelight.models.model import Model
@@ -69,19 +68,3 @@ def refine_step(progress: Progress, source: Source, model: "Model", tiles: Coord
     return {
         name: probability_map(bag.coords, side_px, scores[:, column], name) for column, name in enumerate(card.classes)
     }
-
-
-def similar_step(progress: Progress, source: Source, model: "Model", x: float, y: float) -> Heatmap:
-    """Return how like the tile at a level-0 point every tile of the slide is."""
-    from slidelight.analysis.slide_result import bag_for
-    from slidelight.bags.inputs import input_fingerprint
-    from slidelight.reviews.store import stored_marks
-
-    bag = bag_for(model, source, marks=stored_marks(input_fingerprint(source)), progress=progress)
-    assert bag.coords is not None
-    assert bag.side_px is not None
-    offsets = (x, y) - bag.coords
-    under = np.flatnonzero(((offsets >= 0) & (offsets < bag.side_px)).all(axis=1))
-    if not len(under):
-        raise UsageError("Nothing was analysed there. Click on tissue.")
-    return likeness_map(bag.features, bag.coords, bag.side_px, int(under[0])).clipped_to(bag.tissue)
