@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
 from slidelight_app.review.shown import OpenModel
@@ -18,8 +18,9 @@ class ToolBar(QToolBar):
     def __init__(self, pages: Sequence[QAction], tools: Sequence[QAction | None], model: QMenu, export: QMenu) -> None:
         """Among the `tools`, None stands for a separator."""
         super().__init__("Tools", movable=False, iconSize=QSize(20, 20))
-        for page in pages:
-            self._add_titled(tool_button(page))
+        self._pages = [tool_button(page) for page in pages]
+        for page in self._pages:
+            self._add_titled(page)
         self._review_tools = [
             self.addWidget(tool_button(tool)) if tool else self.addSeparator() for tool in (None, *tools)
         ]
@@ -35,6 +36,7 @@ class ToolBar(QToolBar):
     def show_review_tools(self, shown: bool) -> None:
         for tool in self._review_tools:
             tool.setVisible(shown)
+        self._fit()
 
     def show_model(self, model: OpenModel) -> None:
         name = self.fontMetrics().elidedText(model.name, Qt.TextElideMode.ElideMiddle, MODEL_NAME_PX)
@@ -42,6 +44,19 @@ class ToolBar(QToolBar):
         self.model_button.setIcon(icon("warning" if model.caution else "model"))
         self.model_button.setAccessibleName(f"Model: {model.name}")
         self.model_button.setToolTip(plain_tip(f"{model.path}\n{model.summary}"))
+        self._fit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
+
+    def _fit(self) -> None:
+        """Where room is short, the pages give up their titles, the last first, before any tool is pushed out."""
+        for page in self._pages:
+            page.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        for page in reversed(self._pages):
+            if self.sizeHint().width() > self.width():
+                page.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
 
     def _add_titled(self, widget: QToolButton) -> QAction:
         widget.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
