@@ -41,7 +41,7 @@ class Menus(QObject):
         self._window, self._opener, self._on_forgotten = window, opener, on_forgotten
         bar = window.menuBar()
         self._fill_file_menu(bar.addMenu("&File"))
-        for menu in commands.menus:
+        for menu in (*commands.menus, window.cases.menu):
             bar.addMenu(menu)
         self.export, self.model = bar.addMenu("E&xport"), QMenu(window)
         fill_export_menu(self.export, window, window.review, window.jobs)
@@ -69,6 +69,7 @@ class Menus(QObject):
         window, opener, page = self._window, self._opener, self._window.review
         _add(menu, "Open slides…", opener.choose_slides, "Ctrl+O")
         _add(menu, "Open a folder…", opener.choose_folder, "Ctrl+Shift+O")
+        menu.addActions([window.watched_folder.choose, window.watched_folder.stop])
         _add(menu, "Open a model…", opener.choose_model, "Ctrl+Shift+M")
         _add(menu, "Open outlines…", opener.choose_outlines)
         _add(menu, "Import reviews…", window.handover.choose_file)
@@ -125,7 +126,8 @@ class Menus(QObject):
 
         def save(path: Path) -> None:
             contents = {entry.source: entry.fingerprint for entry in worklist.entries.values()}
-            arguments = path, contents, session.reviewer, question_of(worklist.model)
+            cases = list(map(worklist.case_names().get, worklist.entries.values()))
+            arguments = path, contents, session.reviewer, question_of(worklist.model), cases
             jobs.submit("Saving labels", in_worker(labels_step, *arguments)).succeeded.connect(partial(saved, path))
 
         def saved(path: Path, counts: "LabelCounts") -> None:

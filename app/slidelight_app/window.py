@@ -63,6 +63,7 @@ class Window(Workspace):
             if len(models) == len(paths):
                 position.restore(self.review)
         self.opener.open(paths)
+        self.watched_folder.resume()
         self.jobs.submit("", _warm_up, Queue.BROWSING)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -88,6 +89,7 @@ class Window(Workspace):
         if not self._is_closed:
             self._is_closed = True
             self._saving.stop()
+            self.watched_folder.close()
             self.jobs.close()
             settings().setValue("geometry", self.saveGeometry())
             try:
@@ -106,13 +108,24 @@ class Window(Workspace):
         self.model_changed.connect(self.toolbar.show_model)
         self.model_changed.connect(self.welcome.show_model)
         self.page_changed.connect(self.toolbar.show_review_tools)
-        self.page_changed.connect(self.commands.set_active)
+        self.page_changed.connect(self._activate_commands)
+        self.cases.view.shown_changed.connect(self._activate_commands)
         page.sidebar.prediction.model_wanted.connect(self.opener.choose_model)
-        page.worklist.membership_changed.connect(lambda: self.show_review() if self.review_tab.isChecked() else None)
+        page.worklist.membership_changed.connect(self._follow_worklist)
         page.slide_changed.connect(self._name_window)
         for signal in (self.model_changed, page.slide_changed, page.worklist.membership_changed, page.panes.main.moved):
             signal.connect(lambda *_: self._is_closed or self._saving.start())
         self._saving.timeout.connect(self._save_position)
+
+    def _activate_commands(self) -> None:
+        is_reviewing = self.pages.currentWidget() is self.review
+        self.commands.set_active(is_reviewing and not self.cases.is_showing)
+        self.cases.set_active(is_reviewing)
+
+    def _follow_worklist(self) -> None:
+        """Slides that join a worklist on screen must leave the keyboard where it is."""
+        if self.pages.currentWidget() is (self.empty_page if self.review.worklist.entries else self.review):
+            self.show_review()
 
     def _save_position(self) -> None:
         """Keep the position as the user goes, so that it outlives a kill too."""

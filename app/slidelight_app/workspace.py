@@ -13,10 +13,12 @@ from slidelight.bags.sources import Source
 from slidelight.core.progress import Progress
 from slidelight.core.runner import Runner
 from slidelight_app.jobs.queue import Jobs, Queue
+from slidelight_app.review.case_commands import CaseCommands
 from slidelight_app.review.page import ReviewPage
 from slidelight_app.review.restoring import ReviewsNotice
 from slidelight_app.review.second_reads.handover import Handover
 from slidelight_app.review.shown import OpenModel
+from slidelight_app.review.watched_folder import WatchedFolder
 from slidelight_app.ui.choosers import open_folder
 from slidelight_app.ui.notice import Notice, NoticeArea
 from slidelight_app.ui.recent import Recent
@@ -42,6 +44,7 @@ class Workspace(QMainWindow):
         super().__init__()
         self.jobs, self.notice, self.model_notice, self.pages = Jobs(self), Notice(), Notice(), QStackedWidget()
         self.review = ReviewPage(self.jobs)
+        self.cases, self.watched_folder = CaseCommands(self.review), WatchedFolder(self.review)
         self.reviews_notice = ReviewsNotice(self.review.session, self.jobs)
         self.handover = Handover(self, self.review)
         self.handover.imported.connect(self._tell_of_import)

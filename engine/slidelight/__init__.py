@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from slidelight.core.errors import Cancelled, FileError, SlidelightError
 
 __all__ = [
-    "Alignment", "Bag", "Cancelled", "Check", "Comparison", "Evaluation", "ExportOptions", "ExportedReviews", "Field",
-    "FigureOptions", "FileError", "Finetuning", "ImportedReviews", "Layer", "Layout", "Model", "Overlay", "Prediction",
-    "Predictions", "Pretraining", "Recipe", "Region", "Result", "ReviewAgreement", "Settings", "Shapes",
-    "SlidelightError", "Style", "Training", "Update", "align", "check", "compare", "embed", "evaluate",
-    "export_reviews", "export_slide", "figure", "finetune", "import_checkpoint", "import_pcam", "import_reviews",
-    "load_model", "predict", "pretrain", "recalibrate", "recipe", "review_agreement", "train",
+    "Alignment", "Bag", "Cancelled", "Case", "Check", "Comparison", "Evaluation", "ExportOptions", "ExportedReviews",
+    "Field", "FigureOptions", "FileError", "Findings", "Finetuning", "ImportedReviews", "Layer", "Layout", "Model",
+    "Overlay", "Prediction", "Predictions", "Pretraining", "Recipe", "Region", "Result", "ReviewAgreement", "Settings",
+    "Shapes", "SlidelightError", "Style", "Training", "Update", "align", "cases", "check", "compare", "embed",
+    "evaluate", "export_reviews", "export_slide", "figure", "finetune", "import_checkpoint", "import_pcam",
+    "import_reviews", "load_model", "predict", "pretrain", "recalibrate", "recipe", "review_agreement", "train",
 ]  # fmt: skip
 
 # Libraries read these as they are imported.
@@ -23,6 +23,7 @@ os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 if TYPE_CHECKING:
+    from slidelight.api.case import Case, cases
     from slidelight.api.jobs import (
         check,
         compare,
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from slidelight.results.heatmap import Layer
     from slidelight.results.overlay import Overlay, Style
     from slidelight.results.result import Result
+    from slidelight.reviews.cases import Findings
     from slidelight.reviews.exchange.transfer import ExportedReviews, ImportedReviews
     from slidelight.viewing.alignment.transform import Alignment
     from slidelight.workflows.compare import Comparison
@@ -63,7 +65,7 @@ if TYPE_CHECKING:
 else:  # Hidden from type checkers, which would accept any misspelt name.
     _HOMES = (
         "core.progress", "results.heatmap", "results.overlay", "exports.options", "api.predictions", "api.jobs",
-        "workflows.compare", "workflows.pretrain", "workflows.finetune", "api.reviews", "api.own_work",
+        "workflows.compare", "workflows.pretrain", "workflows.finetune", "api.reviews", "api.own_work", "api.case",
     )  # fmt: skip
 
     def __getattr__(name):

@@ -21,6 +21,7 @@ COMMANDS = {
     "export": "Save a slide's picture, regions, outlines or report.",
     "figure": "Make a figure of the fields saved in the window.",
     "align": "Find how one section of a block lies on another.",
+    "case": "Show each case's findings and sign-offs, and write its report.",
     "compare": "Compare methods, encoders and settings on the same folds.",
     "recalibrate": "Adapt a model to your laboratory, or set its sensitivity.",
     "download": "Get a pathology encoder, which training then tries.",
