@@ -19,6 +19,7 @@ from slidelight.exports.prediction_folder import with_reviews
 from slidelight.exports.prediction_table import PredictionRow, prediction_table
 from slidelight.reviews.sign_offs import Reviewer
 from slidelight.running.batch import Outcome
+from slidelight.workflows.case import with_model_sizes
 from slidelight.workflows.export import Background, export, export_each, export_model, needs_result, picture_step
 from slidelight.workflows.review import require_unchanged, reviewed_result_step
 from slidelight_app.jobs.job import Work, as_work, in_worker
@@ -68,16 +69,15 @@ class Exporter:
 
         def row_of(slide: ListedSlide) -> PredictionRow:
             row = PredictionRow(
-                slide.source, slide.fingerprint, slide.prediction, slide.error, sign_offs=slide.sign_offs
+                slide.source, slide.fingerprint, slide.prediction, slide.error, slide.sign_offs, case=slide.case
             )
             return row if slide.blinded or model is None else with_reviews(row, model)
 
         def work(runner: Runner, progress: Progress) -> None:
             runner.call(require_unchanged, progress, {slide.source: slide.fingerprint for slide in listed})
             guard = self._guard.with_inputs(slide.source.path for slide in listed)
-            table = prediction_table(
-                model.card.task.number_columns if model else (), list(map(row_of, listed)), anonymous=anonymous
-            )
+            rows = with_model_sizes(list(map(row_of, listed)), model, runner, progress)
+            table = prediction_table(model.card.task.number_columns if model else (), rows, anonymous=anonymous)
             write_table(out, *table, guard)
 
         self._save(out, work)

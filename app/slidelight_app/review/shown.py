@@ -79,3 +79,5 @@ class ListedSlide:
     fingerprint: str | None = None
     sign_offs: SignOffs = NO_SIGN_OFFS
     """Every reviewer's decision that may be shown."""
+    case: str | None = None
+    """Given only for an export."""
