@@ -58,6 +58,15 @@ def test_the_stored_sample_opens_whole_and_is_written_back_as_it_was(tmp_path):
     assert lines_of(export_reviews(tmp_path / "again").path)[1:] == ROWS
 
 
+@pytest.mark.parametrize("version", ["v1/home/data/reviews", "v2"])
+def test_a_released_database_is_backed_up_whole(version, tmp_path):
+    shutil.copy(STORED / version / "reviews.sqlite", database_path())
+    written = export_reviews(tmp_path / "backup")
+    with at(tmp_path / "new"):
+        assert import_reviews(written.path).reviews_added == written.reviews > 0
+        assert lines_of(export_reviews(tmp_path / "again").path) == lines_of(written.path)
+
+
 def test_the_command_line_hands_over_the_slides_given_and_names_none(tumor_slide, tmp_path, capsys):
     slide, out = shutil.copy(tumor_slide[0], tmp_path / "Smith-77.tiff"), tmp_path / "for-Jones"
     sign("tumor", slide=fingerprint(slide))

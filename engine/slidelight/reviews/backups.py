@@ -10,7 +10,7 @@ from pathlib import Path
 from slidelight.core.errors import FileError
 from slidelight.core.files import replacing
 from slidelight.core.home import data_folder
-from slidelight.reviews.schema import FORMAT_VERSION, TABLES, put_row, revision_of, version_of
+from slidelight.reviews.schema import FORMAT_VERSION, LOGS, TABLES, put_row, revision_of, version_of
 
 DAYS_KEPT = 14
 
@@ -41,6 +41,7 @@ def connected(path: Path) -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect(path)) as database, database:
         database.row_factory = sqlite3.Row
         database.execute("PRAGMA fullfsync = ON")  # Without it, macOS leaves a commit in the drive's own cache.
+        database.execute("PRAGMA cache_spill = OFF")  # A large import would lock readers out long before its commit.
         yield database
 
 
@@ -70,10 +71,10 @@ def back_up(database: sqlite3.Connection) -> None:
 
 
 def last_backed_up() -> dict[str, tuple[str, int]]:
-    """Return the id and revision of the last review and outline in the latest copy. The database must have them too."""
+    """Return the id and revision of each table's last row in the latest copy. The database must have them too."""
     last = {}
     with suppress(sqlite3.Error, OSError), connected(latest_backup()) as copy:
-        for table in ("reviews", "marks"):
+        for table in ("marks", *LOGS):  # An earlier version's copy has only the first two.
             if row := copy.execute(f"SELECT id, revision FROM {table} ORDER BY revision DESC LIMIT 1").fetchone():
                 last[table] = row["id"], row["revision"]
     return last

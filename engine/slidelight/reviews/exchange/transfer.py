@@ -9,7 +9,7 @@ from slidelight.core.aliases import note_aliases, resolved
 from slidelight.core.errors import FileError
 from slidelight.core.outputs import ADVICE, OR_OVERWRITE, Guard, ProtectedError
 from slidelight.core.progress import SILENT, Progress
-from slidelight.core.text import counted
+from slidelight.core.text import counted, listed, printable
 from slidelight.reviews.backups import require_sound
 from slidelight.reviews.database import changing_reviews, decoding, reading_reviews
 from slidelight.reviews.exchange.file import Tables, is_reviews_file, read_reviews_file, write_reviews_file
@@ -46,9 +46,12 @@ class ImportedReviews:
     """Case sign-offs, sizes, seen areas, scales and the like."""
     scales_in_conflict: int
     """Slides that were given another scale here, which they keep."""
+    reviewers: tuple[str, ...]
+    """Everyone who has a review in the file."""
 
     def __str__(self) -> str:
         added = f"Added {counted(self.reviews_added, 'review')} and {counted(self.outlines_added, 'outline')}."
+        added += f" It has reviews by {printable(listed(self.reviewers))}." * bool(self.reviewers)
         is_news = self.reviews_added or self.outlines_added or self.outlines_changed or self.others_merged
         remarks = {
             f"{counted(self.outlines_changed, 'outline')} changed.": self.outlines_changed,
@@ -109,6 +112,7 @@ def merge_reviews(path: Path, progress: Progress = SILENT) -> ImportedReviews:
         outlines_in_conflict=marks["conflicts"],
         others_merged=scales_added + reviews["changed"] + sum(one.total() for one in changes.values()),
         scales_in_conflict=scales_in_conflict,
+        reviewers=tuple(sorted({row["reviewer"] for row in tables["reviews"]})),
     )
 
 
