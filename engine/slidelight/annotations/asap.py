@@ -33,5 +33,5 @@ def _outline(element: Element, colours: dict[str | None, str | None]) -> Outline
     shape = repaired(shapely.MultiPoint(points)) if is_dots else through(points, closed=kind != "Measurement")
     group = element.get("PartOfGroup", NO_GROUP)
     colour = colours.get(group) or element.get("Color")
-    red, green, blue, *_ = ImageColor.getrgb(colour) if colour else (0, 0, 0)
+    red, green, blue, *_ = (min(part, 255) for part in ImageColor.getrgb(colour)) if colour else (0, 0, 0)
     return Outline(shape, "" if group == NO_GROUP else group, (red, green, blue) if colour else None)

@@ -18,7 +18,7 @@ FORMAT_VERSION = 1
 REVIEWS_SUFFIX = ".slidelight-reviews"
 MAX_BYTES = 512 * 2**20
 """Unpacked. It is about a million reviews."""
-MAX_ROW_BYTES = 32 * 2**20
+MAX_ROW_BYTES = 128 * 2**20
 MAX_HEADER_BYTES = 1024
 UNPACKING_ERRORS = (gzip.BadGzipFile, zlib.error, EOFError)
 TOO_LARGE = f"it is larger than a reviews file may be ({MAX_BYTES // 2**20} MB, unpacked)"
