@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMenu
 
@@ -26,10 +26,6 @@ class DrawingPane:
     navigation: Navigation
     sketch: Sketch
 
-    def mpp(self) -> float | None:
-        info = self.navigation.canvas.info
-        return info.scale.mpp if info else None
-
 
 class Drawing(QObject):
     def __init__(self, page: ReviewPage, menu: QMenu, include: Callable[[QMenu, QAction, Needs], object]) -> None:
@@ -37,7 +33,10 @@ class Drawing(QObject):
         super().__init__(page)
         self._page, self._menu, self._include = page, menu, include
         self._outlines, self._classes = page.sidebar.outlines, page.sidebar.outlines.classes
-        self._panes = [DrawingPane(page.panes.navigation, page.sketch)]
+        self._panes = [
+            DrawingPane(page.panes.navigation, page.sketch),
+            DrawingPane(page.panes.second_navigation, page.second_sketch),
+        ]
         self._tools: dict[QAction, Callable[[DrawingPane], tools.Tool]] = {}
         self._group = QActionGroup(self)
         self._in_use: QAction | None = None
@@ -48,7 +47,23 @@ class Drawing(QObject):
         self._classes.changed.connect(self._follow_classes)
         self.brush_panel.rows.clicked.connect(lambda: self._classes.brush.trigger())
         page.sketch.changed.connect(self.brush_panel.refresh)
+        for pane in self._panes:
+            pane.navigation.canvas.installEventFilter(self)
+            pane.sketch.edited.connect(lambda _, pane=pane: self._work_in(pane))
+        self._follow_classes()
         self.put_down()
+
+    def eventFilter(self, canvas: QObject, event: QEvent) -> bool:
+        """The Outlines tab, Undo and Delete follow the pane that was last clicked or changed, while it is shown."""
+        if event.type() in (QEvent.Type.FocusIn, QEvent.Type.HideToParent):
+            main, second = self._panes
+            self._work_in(
+                second if canvas is second.navigation.canvas and event.type() == QEvent.Type.FocusIn else main
+            )
+        return False
+
+    def _work_in(self, pane: DrawingPane) -> None:
+        self._outlines.follow(pane.sketch, pane.navigation.canvas)
 
     def put_down(self) -> None:
         """Go back to moving and selecting."""
@@ -57,7 +72,7 @@ class Drawing(QObject):
 
     def _add_tools(self) -> None:
         def drawing(kind: type[tools.DrawingTool]) -> Callable[[DrawingPane], tools.Tool]:
-            return lambda pane: kind(pane.sketch, pane.mpp, self._drawn)
+            return lambda pane: kind(pane.sketch, pane.navigation.canvas.mpp, self._drawn)
 
         def painting(kind: type[Brush]) -> Callable[[DrawingPane], tools.Tool]:
             return lambda pane: kind(pane.sketch, lambda: self._classes.label, self.brush_panel.width_px)

@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from slidelight.annotations.outline import Outline
+from slidelight.bags.sources import find_sources
 from slidelight.reviews.marked_tissue import marked_areas
 from slidelight.reviews.marks import Mark, Use
 from slidelight.reviews.question import Question
@@ -134,3 +135,26 @@ def test_with_no_model_a_slide_shows_the_last_question_that_was_marked_on_it(qtb
     classes.ask(TUMOR)
     sketch.erase(shapely.box(0, 0, 200, 200))
     assert (sketch.shown, sketch.mark_at(50, 50, 1)) == ((marks[0],), 0), "Another reviewer's mark is not erased."
+
+
+def test_each_pane_takes_measurements_for_its_own_slide(qtbot, window, batch):
+    page, second = window.review, window.review.panes.second
+    drop(window, batch / "S-100_A.tiff")
+    slide = shown(qtbot, window, "S-100_A")
+    press("T")
+    settle(qtbot, second)
+    press("M")
+    drag(second, (200, 200), (700, 200))
+    assert page.sketch.marks == page.second_sketch.marks == stored_marks(slide.fingerprint) != ()
+
+    page.compare(find_sources(batch / "S-100_B.tiff")[0])
+    wait(qtbot, lambda: page.second_sketch.is_ready and second.is_settled)
+    press("Shift+M")
+    drag(second, (200, 200), (600, 500))
+    assert (stored(slide), stored(page.other)) == ([(Use.NOTE, None)], [(Use.ARROW, None)])
+    press("Del")
+    assert (len(stored(slide)), stored(page.other)) == (1, [])
+    press("Ctrl+Z")
+    assert len(stored(page.other)) == 1
+    press("T")
+    assert page.sidebar.outlines.sketch is page.sketch
