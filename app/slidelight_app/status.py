@@ -24,16 +24,15 @@ class StatusBar(QStatusBar):
         self.setFixedHeight(self.fontMetrics().height() + 18)  # A job's bar must not nudge the slide as it comes.
         self._news_over = QTimer(self, singleShot=True, interval=NEWS_MS)
         self._news_over.timeout.connect(partial(self.news.setText, RESEARCH_USE))
-        line = row(self.news, gap=2 * GAP)
-        line.setStretch(0, 2)
+        self.gpu_notice = GpuNotice(jobs, self)
+        line = row(self.gpu_notice, self.news, gap=2 * GAP)  # What comes later goes left of any Cancel button.
+        line.setStretch(1, 2)
         line.setContentsMargins(GAP, 0, 0, 0)
         self.addPermanentWidget(frame(line), 1)
-        self.gpu_notice = GpuNotice(jobs, self)
-        self.addPermanentWidget(self.gpu_notice)
         self._reviewer = action(self, "Reviewer", ask_reviewer, tip="Change the name that is kept with your decisions")
         self.addPermanentWidget(tool_button(self._reviewer))
         jobs.announced.connect(self._announce)
-        jobs.started.connect(lambda job: line.addWidget(JobBar(job), 3))
+        jobs.started.connect(lambda job: line.insertWidget(2, JobBar(job), 3))
         session.changed.connect(self._name_reviewer)
         self._name_reviewer()
 

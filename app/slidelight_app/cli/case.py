@@ -26,7 +26,7 @@ def command(
     case: str | None = None,
     by_folder: bool = False,
     bands: str | None = None,
-    anonymous: bool = False,
+    anonymise: bool = False,
     reading: Reading = DEFAULT_READING,
     overwrite: Overwrite = False,
     json: Json = False,
@@ -45,7 +45,7 @@ def command(
         Each folder is a case. By default, the slides' names tell their cases.
     bands
         Size bands: lymph-nodes, none, or limits in mm such as 0.2,2. By default, the window's setting.
-    anonymous
+    anonymise
         Replace the names of cases and slides with codes, number the reviewers, and leave out comments.
     """
     models = [path for path in inputs if has_suffix(path, (MODEL_SUFFIX,))]
@@ -74,7 +74,7 @@ def command(
             runner=worker,
             progress=progress.part(0, 0.7 if out else 1),
         )
-        shown = list(map(anonymised, found)) if anonymous else found
+        shown = list(map(anonymised, found)) if anonymise else found
         files = [None] * len(found) if out is None else [out] if is_one_file else _files(out, shown)
         guard.check_ahead(filter(None, files), EXPORT)
         background = Background(card, models[0].stem if models else "")
@@ -87,7 +87,7 @@ def command(
                     analyse,
                     background,
                     chosen,
-                    anonymous=anonymous,
+                    anonymous=anonymise,
                     guard=guard,
                     runner=worker,
                     progress=part,

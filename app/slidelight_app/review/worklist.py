@@ -19,7 +19,7 @@ from slidelight.reviews.database import ReviewsError
 from slidelight.workflows.review import Listing, list_step
 from slidelight_app.jobs.job import on_slide
 from slidelight_app.jobs.queue import Jobs, Queue
-from slidelight_app.review.entries import MODEL_SORTS, Arrangement, Case, Line, WorklistEntry, name_cases
+from slidelight_app.review.entries import BY_NAME, MODEL_SORTS, Arrangement, Case, Line, WorklistEntry, name_cases
 from slidelight_app.review.session import ReviewSession, question_of
 from slidelight_app.review.shown import ListedSlide, OpenModel
 from slidelight_app.review.wording import case_text, cause_of, prediction_text, review_text
@@ -58,6 +58,7 @@ class Worklist(QAbstractListModel):
         """What that look-up finds is out of date already."""
         self._placement_reader, self._placements = PlacementReader(), NO_PLACEMENTS
         self._case_lines: dict[Case, list[tuple[str, str]]] = {}
+        self._are_named = True
         self._read_placements()
         self._later = QTimer(self, singleShot=True, interval=REARRANGE_MS)
         self._later.timeout.connect(self.arrange)
@@ -142,6 +143,7 @@ class Worklist(QAbstractListModel):
 
     def cases(self) -> list[Case]:
         """Return every case, whatever the filter, in the order of their slides' names."""
+        self._name_cases()
         cases = self.arrangement.cases(list(self.entries.values()), self._placements)
         return sorted(cases, key=lambda case: case.entries[0].name_order)
 
@@ -186,6 +188,8 @@ class Worklist(QAbstractListModel):
         self.arrangement = chosen = arrangement or self.arrangement
         if self.is_blinded and chosen.sort in MODEL_SORTS:
             chosen = replace(chosen, sort=Arrangement.sort)
+        if chosen.grouping == BY_NAME:
+            self._name_cases()
         lines = chosen.lines(self.entries.values(), self.listed, self.current, self._placements)
         self._case_lines.clear()
         self.about_to_arrange.emit()
@@ -238,12 +242,18 @@ class Worklist(QAbstractListModel):
         self._read_placements()
         self.arrange()
 
+    def _name_cases(self) -> None:
+        """Reading the names takes the whole list, so it waits until cases are wanted."""
+        if not self._are_named:
+            name_cases(list(self.entries.values()))
+            self._are_named = True
+
     def _read_placements(self) -> None:
         with suppress(ReviewsError):  # The session reports it.
             self._placements = self._placement_reader.read()
 
     def _members_changed(self) -> None:
-        name_cases(list(self.entries.values()))
+        self._are_named = False
         self.arrange()
         self.membership_changed.emit()
         QTimer.singleShot(0, self, self._look_up_next)  # After the slide that is about to open.

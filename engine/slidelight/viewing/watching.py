@@ -94,7 +94,8 @@ class FolderWatch:
         """The state of each slide's files when it was found whole. An earlier run's are ready at once, if unchanged."""
         self._folders, self._turns, self._active = {root: _Folder()}, deque([root]), {root}
         self._arriving: dict[Path, _Arrival] = {}
-        self._credit = 0
+        self._credit, self._unmet = 0, set(self.whole)
+        self._has_polled = self._is_empty = False
 
     def poll(self, check: Check) -> News:
         """Look at what is arriving, at the folders that changed lately, and at a few of the others in turn."""
@@ -103,6 +104,12 @@ class FolderWatch:
             self._look_in(self.root, news, only_if_changed=True)
         except OSError as error:
             return News(problem=os_cause(error))
+        self._has_polled = True
+        if self._is_empty:  # So is the place of a share that is not mounted, whose slides will be back.
+            return news
+        if self._unmet:
+            self._forget(self._unmet.difference(*(folder.slides for folder in self._folders.values())), news)
+            self._unmet = set()
         for folder in [*self._active - {self.root}]:
             with suppress(OSError):
                 self._look_in(folder, news, only_if_changed=True)
@@ -137,8 +144,11 @@ class FolderWatch:
             entries = [
                 one for one in listing if not one.name.startswith(".") and one.name.lower() not in SYSTEM_FOLDERS
             ]
-        if path == self.root and not entries and (folder.slides or folder.folders) and not os.path.ismount(path):
-            return 0  # What is left of a share that is not mounted. Its slides will be back.
+        if path == self.root:
+            self._is_empty = not entries
+            if self._is_empty:
+                folder.time = None
+                return 0
         slides, subfolders = self._sorted(path, folder, entries)
         new, lost, new_folders = slides - folder.slides, folder.slides - slides, subfolders - folder.folders
         if folder.time is not None and (new or new_folders or changed != folder.time):
@@ -146,14 +156,14 @@ class FolderWatch:
             self._active.add(path)
         for subfolder in folder.folders - subfolders:
             self._forget_folder(subfolder, news)
-        is_first, folder.time, folder.slides, folder.folders = folder.time is None, changed, slides, subfolders
+        folder.time, folder.slides, folder.folders = changed, slides, subfolders
         self._forget(lost, news)
         for slide in sorted(new):
             self._notice(slide, news, is_new=True)
         for subfolder in sorted(new_folders):
             self._folders[subfolder] = _Folder(changed_at=self._clock())
             self._turns.append(subfolder)
-            if not is_first or path in self._active - {self.root}:
+            if self._has_polled:
                 self._active.add(subfolder)
             with suppress(OSError):
                 self._look_in(subfolder, news)
