@@ -86,7 +86,9 @@ def test_a_cohort_with_no_calls_has_no_figures_and_keeps_no_earlier_plots(model,
     (out := tmp_path / "out").mkdir()
     (out / "roc.png").touch()
     assert evaluate(model, cohort_from_folders(tmp_path / "alien"), out).metrics is None
-    assert sorted(path.name for path in out.iterdir()) == ["metrics.csv", "metrics.json", "predictions.csv"]
+    names = {path.name for path in out.iterdir()}
+    assert {"metrics.csv", "metrics.json", "predictions.csv", "index.html"} <= names
+    assert {name for name in names if name.endswith(".png")} == {"flow.png"}
 
 
 def test_a_report_names_a_failed_file_but_not_its_folder(model, new, tmp_path):

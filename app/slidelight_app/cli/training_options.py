@@ -10,16 +10,16 @@ from slidelight.cohorts.check import Check
 from slidelight.cohorts.description import columns_text, reading_report
 from slidelight.core.progress import Progress, Update
 from slidelight.core.runner import Runner
+from slidelight.exports.study.results import Results
+from slidelight.exports.study.summary import cross_validation, statistics
 from slidelight.models.description import reason_for, views_of
-from slidelight.models.model import Validation
 from slidelight.models.settings import Settings
-from slidelight.tasks.classification.metrics import ClassificationBreakdown
-from slidelight.tasks.kinds import AnyBreakdown
 from slidelight.training.records import Training
 from slidelight.training.stages import Stage
 from slidelight_app.cli.check import say_check
 from slidelight_app.cli.options import Reading, resolving_encoders
 from slidelight_app.cli.output import job, print_json, say, show, show_fields
+from slidelight_app.cli.statistics import show_statistics
 
 
 @Parameter(name="*", group=Group("Training"))
@@ -94,13 +94,10 @@ def report_training(training: Training, json: bool) -> int:
     return int(bool(training.failures))
 
 
-def training_facts(training: Training) -> dict[str, object]:
+def training_facts(training: Training, results: Results | None = None) -> dict[str, object]:
     card, task, validation = training.model.card, training.model.card.task, training.model.card.validation
     assert validation is not None
-    rivals = {"baseline": validation.baseline, "image": validation.image, "clinical": validation.clinical}
-    figures = _plain(validation, validation.metrics) | {"scheme": validation.scheme, "split_by": validation.split_by}
-    figures |= {name: own and _plain(validation, own) for name, own in rivals.items()}
-    figures["differences"] = {name: own.model_dump() for name, own in validation.differences.items()}
+    figures = cross_validation(validation) | (statistics(results) if results else {})
     thresholds = zip(card.classes, task.thresholds_in_use, strict=True) if task.kind == "classification" else ()
     return {
         "model": training.path,
@@ -128,7 +125,7 @@ def training_facts(training: Training) -> dict[str, object]:
     }
 
 
-def show_training(training: Training) -> None:
+def show_training(training: Training, results: Results | None = None) -> None:
     card, task, validation = training.model.card, training.model.card.task, training.model.card.validation
     assert validation is not None
     fields: dict[str, object] = {"Model": training.path}
@@ -148,11 +145,6 @@ def show_training(training: Training) -> None:
     width = max(len(cell) for cells in rows.values() for cell in cells) + 2
     show("")
     show_fields({title: "".join(cell.ljust(width) for cell in cells).rstrip() for title, cells in rows.items()})
+    if results:
+        show_statistics(results)
     show("\n".join(["", f"Verdict: {card.verdict}", *card.warnings]))
-
-
-def _plain(validation: Validation, metrics: AnyBreakdown) -> dict[str, object]:
-    """A classifier's figures at the top are always by slide. Any other's are by patient, where the label is theirs."""
-    top = metrics.slides if isinstance(metrics, ClassificationBreakdown) else validation.headline_of(metrics)
-    sites = {name: figures.plain() for name, figures in metrics.sites.items()}
-    return top.plain() | {"slides": metrics.slides.plain(), "patients": metrics.patients.plain(), "sites": sites}

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from slidelight.evaluation.external_validation import Evaluation
-from slidelight.exports.evaluation_report import metric_sets
+from slidelight.exports.study.folder import results_step
 from slidelight.training.model_library import LibraryModel, unused
-from slidelight.workflows.evaluate import report_step
+from slidelight.workflows.evaluate import StudiedEvaluation
 from slidelight_app.jobs.job import in_worker
 from slidelight_app.jobs.pictures import Pictures
 from slidelight_app.jobs.queue import Jobs
@@ -19,7 +18,7 @@ from slidelight_app.ui.widgets import button
 
 class EvaluationPage(ResultPage):
     def __init__(
-        self, jobs: Jobs, pictures: Pictures, entry: LibraryModel, folder: Path, evaluation: Evaluation
+        self, jobs: Jobs, pictures: Pictures, entry: LibraryModel, folder: Path, evaluation: StudiedEvaluation
     ) -> None:
         self.metrics = MetricsPanel(pictures)
         super().__init__(self.metrics)
@@ -33,7 +32,7 @@ class EvaluationPage(ResultPage):
         if evaluation.metrics is None:
             self.metrics.hide()
         else:
-            self.metrics.show_metrics(evaluation.metrics, metric_sets(evaluation), evaluation.slides)
+            self.metrics.show_metrics(evaluation.metrics, evaluation.metric_sets().items(), evaluation.slides)
 
     def _save(self) -> None:
         choosers.save_folder(self, "Choose where to put the report's folder", self._save_in)
@@ -42,6 +41,6 @@ class EvaluationPage(ResultPage):
         out = unused(folder, f"{self._entry.name} evaluation")
         self._jobs.submit(
             "Saving the report",
-            in_worker(report_step, self._evaluation, self._entry.card.classes, out),
+            in_worker(results_step, self._evaluation.results, out),
             news=f"Saved the report in {out}",
         )

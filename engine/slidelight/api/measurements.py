@@ -4,16 +4,17 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from slidelight.evaluation import external_validation as outside
-from slidelight.exports.evaluation_report import metric_sets
+from slidelight.exports.study.figure_tables import statistics_tables
+from slidelight.exports.study.results import Results
 from slidelight.models.model import Validation
 from slidelight.tasks.kinds import AnyBreakdown
 from slidelight.tasks.metrics import Metrics
-from slidelight.training import records
 from slidelight.training.scored_slides import ScoredSlide
+from slidelight.workflows.evaluate import StudiedEvaluation
+from slidelight.workflows.study import StudiedTraining
 
 
-class Training(records.Training):
+class Training(StudiedTraining):
     """A new model, and how it did on slides that were held out from it."""
 
     @property
@@ -28,6 +29,10 @@ class Training(records.Training):
         """Return each headline figure with its 95% interval, by slide, by patient, by site and so on."""
         return _figure_table(self._validation.metric_sets().items())
 
+    def statistics(self) -> dict[str, pd.DataFrame]:
+        """Return the further tables of a results folder, such as "differences" and "subgroups", by name."""
+        return _statistics(self.results) if self.results else {}
+
     @property
     def _validation(self) -> Validation:
         assert self.model.card.validation is not None
@@ -39,7 +44,7 @@ class Training(records.Training):
         return f"{self.path}: {figures}.{left_out} {self.model.card.verdict.headline}."
 
 
-class Evaluation(outside.Evaluation):
+class Evaluation(StudiedEvaluation):
     """How a model did on labelled slides that it never saw."""
 
     def table(self) -> pd.DataFrame:
@@ -48,11 +53,23 @@ class Evaluation(outside.Evaluation):
 
     def figures(self) -> pd.DataFrame:
         """Return each headline figure with its 95% interval, by slide, by patient, by site and so on."""
-        return _figure_table(metric_sets(self))
+        return _figure_table(self.metric_sets().items())
+
+    def statistics(self) -> dict[str, pd.DataFrame]:
+        """Return the further tables of a results folder, such as "differences" and "subgroups", by name."""
+        return _statistics(self.results)
 
     def __repr__(self) -> str:
-        auc = f"{own.chief_title} {own.chief}." if self.metrics and (own := self.metrics.slides).chief else ""
+        auc = (
+            f"{own.chief_title} {own.chief}."
+            if self.metrics and (own := next(iter(self.metric_sets().values()))).chief
+            else ""
+        )
         return " ".join(filter(None, [self.account, auc, self.heatmap_scores]))
+
+
+def _statistics(results: Results) -> dict[str, pd.DataFrame]:
+    return {table.name: pd.DataFrame(table.records(None)) for table in statistics_tables(results)}
 
 
 def _slide_table(slides: Iterable[ScoredSlide], *columns: str) -> pd.DataFrame:

@@ -1,8 +1,10 @@
 """A model's figures on a cohort that it never saw."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+
+import numpy as np
 
 from slidelight.bags.recipe import known_encoders
 from slidelight.cohorts.check import Check
@@ -15,10 +17,14 @@ from slidelight.core.text import counted, listed
 from slidelight.evaluation.localisation import Localised
 from slidelight.models.model import ModelCard
 from slidelight.tasks.bootstrap import Resampling
-from slidelight.tasks.kinds import AnyBreakdown
+from slidelight.tasks.difference import Difference
+from slidelight.tasks.kinds import AnyBreakdown, AnyTask
+from slidelight.tasks.metrics import Metrics
 from slidelight.tasks.prediction import Status
+from slidelight.training.differences import rival_differences
 from slidelight.training.leakage import labelled_fingerprints
 from slidelight.training.scored_slides import ScoredSlide
+from slidelight.training.study import COUNTED, Study
 
 STATUS_WORDS = {
     Status.OK: "called",
@@ -44,6 +50,27 @@ class Evaluation:
     outline_failures: tuple[FileError, ...] = ()
     """Those of the `failures` that concern annotations, and leave their slides' predictions standing."""
     localised: Localised | None = None
+    _: KW_ONLY
+    card: ModelCard
+    identity: str
+    study: Study
+    paired: Mapping[str, AnyBreakdown] = field(default_factory=dict)
+    """Against a second model: the figures of "this" and the "other", on the slides that both could count."""
+    differences: Mapping[str, Difference] = field(default_factory=dict)
+    pairing_notes: tuple[str, ...] = ()
+
+    def metric_sets(self, *, sites: bool = True) -> dict[str, Metrics]:
+        """Return the figures by slide, by patient where that differs, of other choices of slides, and by site."""
+        sets: dict[str, Metrics] = {}
+        if metrics := self.metrics:
+            sets = {} if self.card.per_patient else {"Slides": metrics.slides}
+            sets |= {"Patients": metrics.patients} if not sets or metrics.patients.count != metrics.slides.count else {}
+        others = {"Without the uncertain": self.confident, "With the unfamiliar": self.forced}
+        if self.paired and metrics and self.paired["this"].slides.count != metrics.slides.count:
+            others["Where both models answer"] = self.paired["this"]
+        others["The other model"] = self.paired.get("other")
+        sets |= {title: own.patients if self.card.per_patient else own.slides for title, own in others.items() if own}
+        return sets | {f"Site {site}": own for site, own in (metrics.sites if metrics and sites else {}).items()}
 
     @property
     def counts(self) -> dict[Status, int]:
@@ -132,14 +159,53 @@ def not_to_count(check: Check, card: ModelCard) -> list[Status | None]:
 
 
 def measure_slides(
-    check: Check, slides: Sequence[ScoredSlide], statuses: Sequence[Status], seed: int
+    card: ModelCard, slides: Sequence[ScoredSlide], statuses: Sequence[Status], seed: int
 ) -> AnyBreakdown | None:
-    """Measure those of the `slides`, one for each usable sample, that have these statuses."""
-    rows = [row for row, slide in enumerate(slides) if slide.status in statuses]
-    if not rows:
+    """Measure those of the `slides` that have these statuses."""
+    if not (chosen := [slide for slide in slides if slide.status in statuses]):
         return None
-    task, chosen = check.cohort.task, [slides[row] for row in rows]
-    resampling = Resampling(patient_groups(check.cohort.samples)[rows], seed=seed)
-    return task.measure(
-        check.cohort.targets[rows], chosen, [task] * len(rows), resampling, [slide.site for slide in chosen]
+    task, resampling = answering_task(card), Resampling(np.array([slide.group for slide in chosen]), seed=seed)
+    targets, sites = task.targets([slide.label for slide in chosen]), [slide.site for slide in chosen]
+    return task.measure(targets, chosen, [task] * len(chosen), resampling, sites)
+
+
+def answering_task(card: ModelCard) -> AnyTask:
+    return card.clinical.task if card.clinical else card.task
+
+
+def require_same_question(card: ModelCard, other: ModelCard) -> None:
+    if card.task.kind != other.task.kind or card.classes != other.classes:
+        asked = " and ".join(f"{own.task.kind} of {own.task.question}" for own in (card, other))
+        raise UsageError(f"The two models cannot be compared, because they answer different questions: {asked}.")
+
+
+def paired_with(evaluation: Evaluation, other: Evaluation, seed: int) -> Evaluation:
+    """Pair two models' evaluations of one cohort, on the slides that both could count."""
+    theirs = {slide.name: slide for slide in other.slides if slide.status in COUNTED}
+    slides = tuple(
+        replace(own, rivals={"other": theirs[own.name].without_tiles()}) if own.name in theirs else own
+        for own in evaluation.slides
+    )
+    both, card = [slide for slide in slides if slide.rivals and slide.status in COUNTED], evaluation.card
+    this = measure_slides(card, both, COUNTED, seed)
+    that = measure_slides(other.card, [theirs[slide.name] for slide in both], COUNTED, seed)
+    paired = {"this": this, "other": that} if this and that else {}
+    differences = rival_differences(card.task, [both], this, card.per_patient) if this else {}
+    said = [f"The other model: {own.message}" for own in other.problems if own not in evaluation.problems]
+    if lacking := [own.name for own in slides if own.status in COUNTED and not own.rivals]:
+        said.append(
+            f"The other model has no prediction that counts for {listed(lacking)}, so the pairing leaves them out."
+        )
+    if not differences:
+        said.append("The two models share too few patients, or outcomes, for a difference to be tested.")
+    study = evaluation.study.model_copy(update={"scored": (slides,), "warnings": (*evaluation.study.warnings, *said)})
+    problems = (*evaluation.problems, *map(warning, said))
+    return replace(
+        evaluation,
+        slides=slides,
+        paired=paired,
+        differences=differences,
+        study=study,
+        problems=problems,
+        pairing_notes=tuple(said),
     )

@@ -12,7 +12,7 @@ from slidelight.core.errors import FileError
 from slidelight.core.files import reading, writing
 from slidelight.core.outputs import Guard, ProtectedError
 from slidelight.core.tables import TABLE, first_column
-from slidelight.exports.evaluation_report import SUMMARY
+from slidelight.exports.study.summary import SUMMARY
 from slidelight.results.file import FORMAT_VERSION, VERSION_ATTRIBUTE, read_result
 
 TABLE_NAME, PATIENTS_NAME = "predictions.csv", "patient_predictions.csv"

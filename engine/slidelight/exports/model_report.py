@@ -1,28 +1,33 @@
 """The PDF of a model: what it is, and how well it did."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Sequence
 from pathlib import Path
-
-from matplotlib.axes import Axes
 
 from slidelight.core.geometry import Region
 from slidelight.exports.captions import notice
-from slidelight.exports.metric_plots import draw_calibration, draw_confusion, draw_roc
 from slidelight.exports.page import FAINT, typesetting
 from slidelight.exports.report import LEFT, NAME_COLUMN, WIDTH, Report
+from slidelight.exports.study.figure_tables import (
+    INTERVALS,
+    difference_words,
+    repeats_table,
+    task_tables,
+    what_is_found,
+)
+from slidelight.exports.study.methods import BASELINES, threshold_words
+from slidelight.exports.study.results import as_headline
+from slidelight.exports.study.table import Row, Table, text_of
+from slidelight.exports.task_plots import Plot, plots_of
 from slidelight.models.description import reason_for, views_of
-from slidelight.models.model import ModelCard
+from slidelight.models.model import ModelCard, Validation
 from slidelight.models.settings import Settings
 from slidelight.results.result import SYNTHETIC
 from slidelight.tasks.classification.metrics import (
-    HEADLINES,
-    ClassificationBreakdown,
     ClassificationMetrics,
-    ClassMetrics,
 )
-from slidelight.tasks.metrics import Estimate
+from slidelight.tasks.survival.metrics import SurvivalBreakdown
 
-TITLE_SPACE = 16
+TITLE_SPACE, MOST_COLUMNS = 16, 3
 
 
 def write_model_report(card: ModelCard, identity: str, name: str, path: Path) -> None:
@@ -37,7 +42,7 @@ def write_model_report(card: ModelCard, identity: str, name: str, path: Path) ->
         report.section("Performance", 100)
         headline_figures(report, card)
         if card.validation:
-            _details(report, card.validation.metrics)
+            _details(report, card, card.validation)
         report.save(path)
 
 
@@ -50,26 +55,14 @@ def describe_model(report: Report, card: ModelCard, identity: str, name: str = "
         "Identity": identity,
         "Method": card.network_kind.method.title + (", imported from a checkpoint" if card.imported else networks),
         "Classes": ", ".join(name + " (negative)" * (name == card.negative) for name in card.classes),
+        "Predicts": "" if card.classes else card.task.question,
+        "Covariates": ", ".join(card.clinical.names) if card.clinical else "",
         "Looks at": " ".join(f"{view}." for view in views_of(card)),
         "Why": reason_for(card),
         "Features": "; ".join(map(str, card.recipes)),
-        "Operating point": _operating_point(card),
+        "Operating point": threshold_words(card),
     }
     report.fields({name: value for name, value in fields.items() if value})
-
-
-def _operating_point(card: ModelCard) -> str:
-    if card.task.votes:
-        return "The majority of the networks, each with its own threshold"
-    thresholds = card.task.thresholds_in_use
-    wanted = f"Set for a sensitivity of {card.task.operating_point.wanted:.0%}. " if card.task.operating_point else ""
-    sums_to_one = card.task.calibration is not None or card.network_kind.method.exclusive
-    if len(card.classes) == 2 and sums_to_one:
-        return (
-            f"{wanted}The call is {card.classes[1]} at a probability of {thresholds[1] / sum(thresholds):.0%} or more."
-        )
-    listed = ", ".join(f"{name} {value:.0%}" for name, value in zip(card.classes, thresholds, strict=True))
-    return f"{wanted}The call is the class that most exceeds its threshold: {listed}."
 
 
 def _training(settings: Settings, seed: int | None) -> str:
@@ -84,67 +77,68 @@ def headline_figures(report: Report, card: ModelCard) -> None:
     if (validation := card.validation) is None:
         report.fields({"Validation": "None is recorded. Evaluate the model on your own labelled slides before use."})
         return
-    metrics = validation.metrics
-    by_class = ", ".join(f"{name} {one.count:,}" for name, one in metrics.slides.by_class.items())
-    cohort = f"{validation.size}: {by_class}"
-    report.fields({"Validation": validation.scheme, "Measured on": cohort})
-    columns = validation.metric_sets(sites=False)
+    metrics, own = validation.metrics, validation.metrics.slides
+    counts = own.by_class.items() if isinstance(own, ClassificationMetrics) else ()
+    by_class = ", ".join(f"{name} {one.count:,}" for name, one in counts)
+    events = f"{metrics.patients.events:,} with the event" if isinstance(metrics, SurvivalBreakdown) else ""
+    report.fields(
+        {"Validation": validation.scheme, "Measured on": ": ".join(filter(None, (validation.size, by_class, events)))}
+    )
+    sets = list(validation.metric_sets(sites=False).items())
     report.y += 3
-    report.table(
-        ["", *columns],
-        [
-            [title, *(_text(figures.headlines()[key]) for figures in columns.values())]
-            for key, title in HEADLINES.items()
-        ],
+    for columns in (dict(sets[at : at + MOST_COLUMNS]) for at in range(0, len(sets), MOST_COLUMNS)):
+        rows = [
+            [title, *(text_of(one.headlines()[key]) for one in columns.values())] for key, title in own.TITLES.items()
+        ]
+        report.table(["", *columns], rows)
+    baseline = f"The baseline is {BASELINES[card.task.kind]} on each slide's mean features." * bool(validation.baseline)
+    report.paragraph(" ".join(filter(None, (INTERVALS, what_is_found(metrics), baseline))), FAINT)
+
+
+def _details(report: Report, card: ModelCard, validation: Validation) -> None:
+    metrics = as_headline(validation.metrics, validation.per_patient)
+    for rival, difference in validation.differences.items():
+        report.paragraph(difference_words(metrics, rival, difference))
+    titles = {key: title for key, title in metrics.slides.TITLES.items() if "accuracy" not in key}
+    sites = [Row([name, own.count], [own.headlines()[key] for key in titles]) for name, own in metrics.sites.items()]
+    by_site = Table("sites", "By site", {"site": "", "count": "Slides"}, sites, titles)
+    for table in (*task_tables(metrics), repeats_table(validation), by_site):
+        if table.rows:
+            _table(report, table)
+    _plots(report, plots_of(card.task, metrics), card.classes)
+
+
+def _table(report: Report, table: Table) -> None:
+    """A row's labels share its first cell, since a page is narrow."""
+    report.section(table.title, 50)
+    named = len(table.labels) if table.figures else 1
+    headings = [heading.lower() for heading in table.labels.values()]
+    rows = [[_joined(cells[:named], headings), *cells[named:]] for cells in table.texts()]
+    report.table(["" if table.figures else table.headings[0], *table.headings[named:]], rows)
+    report.paragraph(table.note, FAINT)
+
+
+def _joined(cells: Sequence[str], headings: Sequence[str]) -> str:
+    pairs = zip(cells[1:], headings[1:], strict=False)
+    return ", ".join(
+        [cells[0], *(f"{heading}\u00a0{cell}" if cell[0].isdigit() else cell.lower() for cell, heading in pairs)]
     )
-    baseline = " The baseline is logistic regression on each slide's mean features." * bool(validation.baseline)
-    report.paragraph(f"In brackets are 95% intervals. {_what_is_found(metrics)}{baseline}", FAINT)
 
 
-def _what_is_found(metrics: ClassificationBreakdown) -> str:
-    if len(metrics.classes) == 2:
-        return f"Sensitivity is for {metrics.classes[1]}."
-    if metrics.negative is None:
-        return "AUC, sensitivity and specificity are means over the classes."
-    return (
-        f"AUC is the mean over the classes. Sensitivity is for any class but {metrics.negative}, whichever is called."
-    )
+def _plots(report: Report, plots: Sequence[Plot], classes: Sequence[str]) -> None:
+    def draw(plot: Plot, x: float, side: float) -> None:
+        plot.draw(axes := report.page.axes(Region(x, report.y + TITLE_SPACE, side, side)))
+        axes.set_title(plot.title, loc="left", fontweight="bold", fontsize="medium")
 
-
-def _details(report: Report, metrics: ClassificationBreakdown) -> None:
-    if len(metrics.classes) > 2:
-        _breakdown(report, "By class, each against the rest", metrics.slides.by_class)
-    if metrics.sites:
-        _breakdown(report, "By site", metrics.sites)
-    _plots(report, metrics)
-
-
-def _breakdown(report: Report, title: str, parts: Mapping[str, ClassificationMetrics | ClassMetrics]) -> None:
-    report.section(title, 50)
-    report.table(
-        ["", "AUC", "Sensitivity", "Specificity"],
-        [
-            [f"{name} (n\u00a0=\u00a0{one.count:,})", *map(_text, (one.auc, one.sensitivity, one.specificity))]
-            for name, one in parts.items()
-        ],
-    )
-
-
-def _plots(report: Report, metrics: ClassificationBreakdown) -> None:
-    def plot(title: str, draw: Callable[[Axes, ClassificationBreakdown], None], x: float, side: float) -> None:
-        axes = report.page.axes(Region(x, report.y + TITLE_SPACE, side, side))
-        draw(axes, metrics)
-        axes.set_title(title, loc="left", fontweight="bold", fontsize="medium")
-
-    side = WIDTH / 2 - 60
-    report.section("Held-out predictions", side + 50)
-    plot("ROC", draw_roc, LEFT + 36, side)
-    plot("Calibration", draw_calibration, LEFT + WIDTH / 2 + 46, side)
-    report.y += side + 56
-    side = min(70 + 20 * len(metrics.classes), WIDTH - NAME_COLUMN - 10)
-    report.room(side + 45 + min(55, 2.5 * max(map(len, metrics.classes))))  # Long names are slanted below it.
-    plot("Confusion matrix", draw_confusion, LEFT + NAME_COLUMN + 6, side)
-
-
-def _text(estimate: Estimate | None) -> str:
-    return "–" if estimate is None else str(estimate)
+    side, curves = WIDTH / 2 - 60, [plot for plot in plots if plot.name != "confusion"]
+    if plots:
+        report.section("Held-out predictions", side + 90)
+    for at in range(0, len(curves), 2):
+        report.room(side + 50)
+        for plot, x in zip(curves[at : at + 2], (LEFT + 36, LEFT + WIDTH / 2 + 46), strict=False):
+            draw(plot, x, side)
+        report.y += side + 56
+    for plot in (plot for plot in plots if plot not in curves):
+        side = min(70 + 20 * len(classes), WIDTH - NAME_COLUMN - 10)
+        report.room(side + 45 + min(55, 2.5 * max(map(len, classes))))  # Long names are slanted below it.
+        draw(plot, LEFT + NAME_COLUMN + 6, side)

@@ -1,15 +1,13 @@
 """What this installation has to work with."""
 
 import platform
-from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
-from importlib.metadata import PackageNotFoundError, version
 
 from slidelight.core.home import cache_folder, data_folder
 from slidelight.core.logs import log_path
 from slidelight.core.progress import Progress
 from slidelight.core.threads import usable_cores
+from slidelight.core.versions import versions_of
 from slidelight.encoders.catalogue import catalogue
 from slidelight.encoders.devices import DEVICE_VARIABLE, DeviceError, choose_device, gpus
 from slidelight.encoders.own import own_encoders
@@ -44,7 +42,7 @@ def diagnose_step(_: Progress) -> Diagnosis:
     import psutil
     from huggingface_hub.constants import HF_HUB_CACHE
 
-    versions = {"python": platform.python_version(), "system": platform.platform(), **_versions(PACKAGES)}
+    versions = {"python": platform.python_version(), "system": platform.platform(), **versions_of(PACKAGES)}
     cpu = f"{platform.machine()}, {usable_cores()} cores, {psutil.virtual_memory().total / 2**30:.0f} GB of memory"
     return Diagnosis(
         devices={"chosen": _chosen_device(), "cpu": cpu, **gpus()},
@@ -52,7 +50,7 @@ def diagnose_step(_: Progress) -> Diagnosis:
         versions=versions,
         readers={
             f"OpenSlide {openslide.__library_version__}": "SVS, NDPI, MRXS, SCN, BIF, Philips",
-            **{f"{package} {number}": READERS[package] for package, number in _versions(READERS).items()},
+            **{f"{package} {number}": READERS[package] for package, number in versions_of(READERS).items()},
         },
         encoders={
             encoder.id: f"{encoder.title}; {encoder.licence}; "
@@ -82,15 +80,6 @@ def find_unused_gpus(progress: Progress) -> dict[str, str]:
 
 def _unused_gpus_step(_: Progress) -> dict[str, str]:
     return unused_gpus()
-
-
-def _versions(packages: Iterable[str]) -> dict[str, str]:
-    """Return the version of each package that is installed."""
-    found = {}
-    for package in packages:
-        with suppress(PackageNotFoundError):
-            found[package] = version(package)
-    return found
 
 
 def _chosen_device() -> str:

@@ -1,7 +1,12 @@
 """Measure a model on labelled slides that it never saw."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import zip_longest
 from pathlib import Path
+
+import numpy as np
 
 from slidelight.bags.recipe import Recipe
 from slidelight.bags.sources import Source
@@ -16,24 +21,38 @@ from slidelight.core.runner import IN_PROCESS, Runner
 from slidelight.encoders.encoder import Precision
 from slidelight.evaluation.external_validation import (
     Evaluation,
+    answering_task,
     in_classes,
     measure_slides,
     not_to_count,
+    paired_with,
+    require_same_question,
     with_overlaps,
 )
 from slidelight.evaluation.outlined_cohort import Annotations, lesion_names_step, localise_step
-from slidelight.exports.evaluation_report import report_files, write_report
+from slidelight.exports.study.folder import check_folder, finished
+from slidelight.exports.study.results import NO_STATISTICS, Results, Statistics
 from slidelight.models.compatibility import require_covariates
 from slidelight.models.model import Model, ModelCard
 from slidelight.tasks.prediction import Prediction, Status
+from slidelight.training.command import Command, command_for
+from slidelight.training.patient_answers import with_patient_answers
 from slidelight.training.plan import patient_bags
 from slidelight.training.scored_slides import ScoredSlide
+from slidelight.training.study import COUNTED, Study
 from slidelight.workflows.check import survey
 from slidelight.workflows.embedded_cohort import guarding
 from slidelight.workflows.patients import Patients
 from slidelight.workflows.predict import predict
 
 FAILED = Prediction(Status.FAILED)
+UNSAVED = "MODEL.slidelight", "OTHER.slidelight"
+"""What the command that repeats a run calls models that are in no file."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudiedEvaluation(Evaluation):
+    results: Results
 
 
 def evaluate(
@@ -41,6 +60,9 @@ def evaluate(
     cohort: Cohort,
     out: Path | None = None,
     *,
+    against: Model | None = None,
+    files: Sequence[Path | None] = (),
+    asked: Statistics = NO_STATISTICS,
     annotations: Annotations | None = None,
     seed: int = 0,
     precision: Precision | None = None,
@@ -48,18 +70,55 @@ def evaluate(
     guard: Guard = DEFAULT_GUARD,
     runner: Runner = IN_PROCESS,
     progress: Progress = SILENT,
+) -> StudiedEvaluation:
+    """Predict and measure. With `out`, also write the results folder there. With `annotations`, score the heatmaps too.
+
+    A second model is set `against` it on the same slides. `files` are where the two are saved, if they are.
+    """
+    models, guard = [model, *filter(None, [against])], guarding(cohort, guard)
+    for own in models:
+        require_same_question(model.card, own.card)
+        require_covariates(own.card, cohort.samples, next(iter(cohort.tables), None))
+    asked = asked.for_cohort(read := in_classes(cohort, model.card))
+    read.require_sound()
+    progress(0, "Checking")
+    if out is not None:
+        check_folder(out, guard)
+    saved = [file or Path(name) for name, file in zip_longest(UNSAVED[: len(models)], files[: len(models)])]
+    options = {
+        "against": saved[1] if against else None,
+        "annotations": annotations and annotations.folder,
+        "lesions": annotations and annotations.lesions,
+        "precision": precision,
+        "device": None if device == "auto" else device,
+        "seed": seed,
+    }
+    command, share = command_for("evaluate", read, options, model=saved[0]), 0.98 / len(models)
+    measured = partial(_measured, cohort, command, seed, precision, device, runner)
+    evaluation = measured(model, annotations, progress.part(0, share))
+    if against is not None:
+        other = measured(against, None, progress.part(share, 0.98, "The other model").without_details())
+        evaluation = paired_with(evaluation, other, seed)
+    results = finished(Results.of_evaluation(evaluation, asked), out, guard, runner, progress.part(0.98, 1))
+    return StudiedEvaluation(**vars(evaluation), results=results)
+
+
+def _measured(
+    cohort: Cohort,
+    command: Command,
+    seed: int,
+    precision: Precision | None,
+    device: str,
+    runner: Runner,
+    model: Model,
+    annotations: Annotations | None,
+    progress: Progress,
 ) -> Evaluation:
-    """Predict and measure. With `out`, also write the report there. With `annotations`, score the heatmaps too."""
     card = model.card
     cohort = in_classes(cohort, card)
-    cohort.require_sound()
-    require_covariates(card, cohort.samples, next(iter(cohort.tables), None))
     if annotations is not None:
         names = runner.call(lesion_names_step, progress.part(0, 0), cohort, annotations)
         names.require_clear()
-    progress(0, "Checking")
-    for path, kind in report_files(out).items() if out else ():
-        guarding(cohort, guard).check_ahead([path], kind)
     found = survey(
         [m.source for m in cohort.samples], card.recipe or Recipe.of(), runner, progress.part(0, 0.03), training=False
     )
@@ -95,26 +154,28 @@ def evaluate(
         except FileError as error:  # The slides' own figures still stand.
             outline_failures = (error,)
     progress(0.97, "Measuring")
-    usable = [scored[sample.source] for sample in samples]
-    statuses = {slide.status for slide in usable}
-    called = [Status.OK, Status.UNCERTAIN]
-    evaluation = Evaluation(
-        slides=tuple(
-            scored.get(m.source) or ScoredSlide.of(m, FAILED, error=str(found[m.source])) for m in cohort.samples
-        ),
-        metrics=measure_slides(check, usable, called, seed),
-        confident=measure_slides(check, usable, called[:1], seed) if Status.UNCERTAIN in statuses else None,
-        forced=measure_slides(check, usable, [*called, Status.UNFAMILIAR], seed)
-        if Status.UNFAMILIAR in statuses
-        else None,
+    groups = patient_groups(samples)
+    scored = {m.source: replace(scored[m.source], group=int(group)) for m, group in zip(samples, groups, strict=True)}
+    if called := [source for source, slide in scored.items() if slide.status in COUNTED]:
+        owners, tasks = np.array([scored[source].group for source in called]), [answering_task(card)] * len(called)
+        scored |= zip(called, with_patient_answers([scored[source] for source in called], tasks, owners), strict=True)
+    slides = tuple(
+        scored.get(m.source) or ScoredSlide.of(m, FAILED, error=str(found[m.source])) for m in cohort.samples
+    )
+    statuses, measure = {slide.status for slide in slides}, partial(measure_slides, card, slides, seed=seed)
+    return Evaluation(
+        slides=slides,
+        metrics=measure(COUNTED),
+        confident=measure([Status.OK]) if Status.UNCERTAIN in statuses else None,
+        forced=measure([*COUNTED, Status.UNFAMILIAR]) if Status.UNFAMILIAR in statuses else None,
         problems=check.problems,
         failures=(*failures, *outline_failures),
         outline_failures=outline_failures,
         localised=localised,
+        card=card,
+        identity=model.identity,
+        study=Study.of(cohort, card, [slides], failures, check.problems, command, seed),
     )
-    if out is not None:
-        runner.call(report_step, progress.part(0.98, 1), evaluation, card.classes, out, guard)
-    return evaluation
 
 
 def _with_their_patients(
@@ -130,10 +191,3 @@ def _with_their_patients(
 def _not_counted(check: Check, card: ModelCard) -> dict[Source, ScoredSlide]:
     pairs = zip(check.cohort.samples, not_to_count(check, card), strict=True)
     return {sample.source: ScoredSlide.of(sample, Prediction(reason)) for sample, reason in pairs if reason}
-
-
-def report_step(
-    progress: Progress, evaluation: Evaluation, classes: Sequence[str], out: Path, guard: Guard = DEFAULT_GUARD
-) -> None:
-    progress(0, "Writing the report")
-    write_report(evaluation, classes, out, guard)

@@ -1,0 +1,110 @@
+"""A model's figures in each group of patients that a column of the table makes, such as by sex, age or scanner."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from slidelight.cohorts.cohort import label_key
+from slidelight.cohorts.missing import is_missing
+from slidelight.core.errors import UsageError
+from slidelight.core.geometry import Reals
+from slidelight.core.numbers import number_in
+from slidelight.tasks.bootstrap import Resampling
+from slidelight.tasks.difference import Difference, Scorer
+from slidelight.tasks.kinds import AnyBreakdown, AnyTask
+from slidelight.tasks.metrics import Metrics
+from slidelight.training.differences import difference_on, scorers
+from slidelight.training.repeats import mean_of
+from slidelight.training.study import Study
+
+NOT_GIVEN, OTHERS = "Not given", "All others"
+MOST_GROUPS, MOST_NUMBERS, PARTS = 12, 5, 3
+"""A column with more numbers than these is cut into parts of equal size."""
+FEWEST_PATIENTS, FEW_PATIENTS = 5, 30
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    column: str
+    name: str
+    patients: int
+    metrics: Metrics | None
+    """None for a group that is too small to have any."""
+    against_rest: Difference | None
+    """Its chief figure less that of all the other slides."""
+    remark: str
+
+
+def columns_named(wanted: Iterable[str], headings: Iterable[str]) -> tuple[str, ...]:
+    """Return the headings as the table spells them. One name may be several, with commas between."""
+    known = {label_key(heading): heading for heading in headings}
+    names = [part for name in wanted for part in ([name] if label_key(name) in known else name.split(","))]
+    if unknown := [name for name in names if label_key(name) not in known]:
+        advice = f"The columns are {', '.join(known.values())}." if known else "Give a table of labels that has it."
+        raise UsageError(f'There is no column "{unknown[0].strip()}" to give figures by. {advice}')
+    return tuple(dict.fromkeys(known[label_key(name)] for name in names))
+
+
+def numbers_in(cells: Sequence[str]) -> Reals | None:
+    """Return a column of measurements as numbers, with NaN for a gap. Words, and a few codes, give None."""
+    values = np.array([number_in(cell.removesuffix("+")) for cell in cells], float)
+    known, stated = ~np.isnan(values), sum(not is_missing(cell) for cell in cells)
+    return values if len(np.unique(values[known])) > MOST_NUMBERS and known.sum() >= 0.95 * stated else None
+
+
+def groups_in(cells: Sequence[str], patients: Sequence[object]) -> tuple[list[str], list[str]]:
+    """Return each slide's group, and the groups in the order in which to show them."""
+    if (values := numbers_in(cells)) is not None:
+        known = [value for _, value in set(zip(patients, values.tolist(), strict=True)) if not math.isnan(value)]
+        cuts = np.unique(np.quantile(known, np.arange(1, PARTS) / PARTS, method="higher"))
+        cuts = cuts[cuts > min(known)] if cuts[-1] > min(known) else np.unique(known)[1:2]
+        order = [f"Under {cuts[0]:g}", *(f"{a:g} to under {b:g}" for a, b in pairwise(cuts)), f"{cuts[-1]:g} or more"]
+        groups = [NOT_GIVEN if np.isnan(value) else order[np.searchsorted(cuts, value, "right")] for value in values]
+    else:
+        spelt = {label_key(cell): cell.strip() for cell, _ in reversed(Counter(cells).most_common())}
+        groups = [NOT_GIVEN if is_missing(cell) else spelt[label_key(cell)] for cell in cells]
+        sizes = Counter(name for name, _ in dict.fromkeys(zip(groups, patients, strict=True)) if name != NOT_GIVEN)
+        if len(sizes) > MOST_GROUPS:
+            kept = {name for name, size in sizes.most_common(MOST_GROUPS - 1) if size >= FEWEST_PATIENTS} | {NOT_GIVEN}
+            groups = [name if name in kept else OTHERS for name in groups]
+        order = sorted(set(groups) - {OTHERS, NOT_GIVEN}, key=label_key)
+    return groups, [name for name in (*order, OTHERS, NOT_GIVEN) if name in groups]
+
+
+def subgroups(task: AnyTask, study: Study, metrics: AnyBreakdown, column: str) -> Iterator[Subgroup]:
+    """`metrics` are those of all the slides."""
+    by_site = study.unit == "site"
+    repeats, cells = study.counted, {member.name: member.columns.get(column, "") for member in study.members}
+    slides, scores = repeats[0], scorers(task, repeats)
+    patients = np.unique([label_key(one.patient or "") or f"\0{one.name}" for one in slides], return_inverse=True)[1]
+    targets, units = task.targets([one.label for one in slides]), np.array([one.group for one in slides])
+    groups, order = groups_in([cells[one.name] for one in slides], patients.tolist())
+    for name in order:
+        rows = np.flatnonzero(inside := np.array(groups) == name)
+        count, others = len(np.unique(patients[rows])), len(np.unique(patients[~inside]))
+        if count < FEWEST_PATIENTS:
+            yield Subgroup(column, name, count, None, None, "Too few patients for any figure")
+            continue
+        sites = by_site and len(np.unique(units[rows])) > 1
+        resampled = units[rows] if sites or not by_site else None
+        resampling = Resampling(patients[rows], resampled, sites, slides[0].fold is not None, study.seed)
+        own = mean_of(
+            [
+                task.measure(targets[rows], [each[row] for row in rows], [task] * len(rows), resampling)
+                for each in repeats
+            ]
+        )
+        remark = "Its outcomes do not differ enough to rank" if own.skill is None else ""
+        if own.skill and (count < FEW_PATIENTS or own.skill.fewest_patients < FEWEST_PATIENTS):
+            remark = "Few patients, so rough" if count < FEW_PATIENTS else "Few of one outcome, so rough"
+        sides = [[_among(score, side) for score in scores] for side in (inside * 1.0, ~inside * 1.0)]
+        against = None if remark or others < FEW_PATIENTS else difference_on(slides, sides[0], sides[1], [metrics])
+        yield Subgroup(column, name, count, own.slides, against, remark)
+
+
+def _among(score: Scorer, slides: Reals) -> Scorer:
+    return lambda weights: score(weights * slides[:, None])
