@@ -15,6 +15,7 @@ from slidelight_app.viewer.canvas import Canvas
 
 WIDTHS_PX = (6, 9, 13, 19, 28, 40, 58, 84, 120, 175)
 ROWS_SHOWN = 6
+LEGEND_LINES = 5
 CARD_CHARACTERS = 33
 
 
@@ -100,7 +101,8 @@ class BrushPanel(QFrame):
         self._classes.add_classes(text)
 
     def _place(self) -> None:
-        """It sits above the scale bar."""
+        """It sits above the scale bar and, in a narrow pane, above the legend too."""
         self.adjustSize()
-        above = self.fontMetrics().height() + hud.PAD + 2 * hud.EDGE
+        is_narrow = self._canvas.width() < self.width() + hud.LEGEND_PX + 2 * hud.PAD + 3 * hud.EDGE
+        above = self.fontMetrics().height() * (1 + LEGEND_LINES * is_narrow) + hud.PAD + 2 * hud.EDGE
         self.move(hud.EDGE, max(0, self._canvas.height() - above - self.height()))

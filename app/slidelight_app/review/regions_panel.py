@@ -98,5 +98,9 @@ class RegionsPanel(QWidget):
 
     def _show_undone(self) -> None:
         """Go back to a region whose verdict was taken back, which the view has left by then."""
-        if len(self._changed) == 1 and self._changed != [self._gallery.current]:
-            self._gallery.visit(self._changed[0])
+        if len(self._changed) == 1:
+            gallery, (index,) = self._gallery, self._changed
+            verdict = gallery.verdicts[index]
+            self.announced.emit(f"Region {index + 1} {verdict.use if verdict else 'undecided'}")
+            if index != gallery.current:
+                gallery.visit(index)

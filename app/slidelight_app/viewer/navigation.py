@@ -159,5 +159,5 @@ class Navigation(QObject):
 
     def _paint(self, painter: QPainter, camera: Camera) -> None:
         self._tool.paint(painter, camera)
-        if self._is_aiming:
+        if self._is_aiming and self._canvas.hasFocus():
             hud.paint_cross(painter, camera)

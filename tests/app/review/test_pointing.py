@@ -1,5 +1,7 @@
 """Accepting and rejecting regions, the brush and the arrow, in the real window."""
 
+from dataclasses import replace
+
 import pytest
 import shapely
 from PySide6.QtCore import Qt
@@ -7,6 +9,7 @@ from PySide6.QtTest import QTest
 
 from slidelight.annotations.outline import Outline
 from slidelight.bags.sources import find_sources
+from slidelight.core.geometry import Region
 from slidelight.reviews.marked_tissue import marked_areas
 from slidelight.reviews.marks import Mark, Use
 from slidelight.reviews.question import Question
@@ -26,7 +29,10 @@ def test_correcting_a_model(qtbot, window, batch, small_model):
     drop(window, small_model, batch / "S-100_A.tiff")
     wait(qtbot, page.open_model)
     slide = shown(qtbot, window, "S-100_A")
-    analysis, regions, question = slide.analysis, list(gallery.regions), Question.of(slide.model.model.card)
+    analysis, question, lesion = slide.analysis, Question.of(slide.model.model.card), gallery.regions[0]
+    corner = replace(lesion, shape=shapely.box(0, 0, 99, 99), peak=Region(0, 0, 99, 99))
+    regions = analysis.regions["tumor"] = [lesion, corner]
+    page.present()
     press("Q")
     assert (stored(slide), gallery.current) == ([], 0), "A region is shown before it can be decided."
     press("Q")
@@ -34,8 +40,10 @@ def test_correcting_a_model(qtbot, window, batch, small_model):
     assert (mark.use, mark.label, mark.author, mark.question) == (Use.REJECTED, "tumor", "Ada", question)
     assert (mark.model_identity, mark.outline.shape) == (slide.model.model.identity, regions[0].shape)
     assert (slide.analysis is analysis, gallery.regions, gallery.findings) == (True, regions, regions[1:])
-    assert ("not seen" in page.sidebar.sign_off.seen.text()) == (len(regions) > 1)
-    press("Ctrl+Z")
+    assert gallery.current == 1
+    press("Q")
+    assert (gallery.findings, "not seen" in page.sidebar.sign_off.seen.text()) == ([], False)
+    press("Ctrl+Z", "Ctrl+Z")
     assert (stored(slide), gallery.current, gallery.findings) == ([], 0, regions)
     press("Q")
     gallery.visit(0)
