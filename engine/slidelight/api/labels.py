@@ -26,7 +26,8 @@ class LabelArguments(TypedDict, total=False):
     merge: Mapping[str | int | float, str] | None
     """The class that a label becomes, as in `{"2": "high", "3": "high"}`."""
     slide_column: str | int | None
-    label_column: str | int | None
+    label_column: str | int | list[str] | tuple[str, ...] | None
+    """Only `train` takes several."""
     patient_column: str | int | None
     site_column: str | int | None
     split_column: str | int | None
@@ -91,6 +92,8 @@ def labelling_of(given: Mapping[str, Any]) -> Labelling:
     columns = {role: given.get(f"{role}_column") for role in roles} | dict(given.get("columns") or {})
     if unknown := sorted(columns.keys() - set(roles)):
         raise UsageError(f'There is no column role "{unknown[0]}". The keys of `columns` are {", ".join(roles)}.')
+    if isinstance(columns["label"], list | tuple):
+        raise UsageError("Only `train` takes more than one column of labels.")
     labelling = Labelling(
         optional_path(given.get("labels")),
         {role: str(name) for role, name in columns.items() if name is not None},
