@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QTimer, Signal
@@ -71,7 +72,8 @@ class ReviewPage(QSplitter):
         self.setSizes([WORKLIST_PX, 800, SIDEBAR_PX])
         self.setFocusProxy(self.panes.main)
         for canvas, sketch in ((self.panes.main, self.sketch), (self.panes.second, self.second_sketch)):
-            canvas.decorations.insert(0, SketchPainter(sketch, canvas.mpp))
+            is_bare = partial(getattr, canvas, "hides_overlays")
+            canvas.decorations.insert(0, SketchPainter(sketch, canvas.mpp, is_bare))
             sketch.changed.connect(canvas.update)
             sketch.edited.connect(lambda: self._note_decision(is_last=False))
         self.similar, self.teaching = SimilarTissue(self), Teaching(self)
