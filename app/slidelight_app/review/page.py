@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -253,7 +254,8 @@ class ReviewPage(QSplitter):
         self.session.refresh()
         self.worklist.require_looked_up()
         self.worklist.arrange()
-        return [self.worklist.listed(entry) for entry in self.worklist.slides()]
+        cases = self.worklist.case_names()
+        return [replace(self.worklist.listed(entry), case=cases[entry]) for entry in self.worklist.slides()]
 
     def _second_slide(self) -> ReviewedSlide | None:
         return (self.other or self.slide) if self.is_split else None
