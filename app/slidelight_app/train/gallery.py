@@ -8,6 +8,7 @@ from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from slidelight.bags.sources import Source
+from slidelight.core.geometry import Region
 from slidelight_app.jobs.pictures import Pictures
 from slidelight_app.ui.parts import Index, paint_placeholder
 from slidelight_app.ui.theme import colour, icon
@@ -25,6 +26,8 @@ class GalleryItem:
     """Lines below the name."""
     tip: str = ""
     flagged: bool = False
+    region: Region | None = None
+    """The part of the slide that its picture shows, if not all."""
 
 
 class SlideGallery(QListView):
@@ -141,7 +144,7 @@ class _Painter(QStyledItemDelegate):
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(colour("window"))
         painter.drawRoundedRect(area, 4, 4)
-        image = self._pictures.get(item.source, round(PICTURE.width() * self._gallery.devicePixelRatio()))
+        image = self._pictures.get(item.source, round(PICTURE.width() * self._gallery.devicePixelRatio()), item.region)
         inner = QRect(0, 0, 28, 28)
         if image is not None:
             inner.setSize(image.size().scaled(area.size(), Qt.AspectRatioMode.KeepAspectRatio))

@@ -1,6 +1,7 @@
 """A set of metrics on one screen: the headlines, the plots, the worst mistakes and the breakdown."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShortcut
@@ -15,7 +16,7 @@ from slidelight_app.train.confusion import ConfusionMatrix
 from slidelight_app.train.gallery import GalleryItem, SlideGallery
 from slidelight_app.ui.charts import Chart, draw_calibration, draw_roc, key_text
 from slidelight_app.ui.parts import ElidedLabel, TextTable, card
-from slidelight_app.ui.widgets import GAP, MARGIN, column, frame, label, plain_caption, plain_tip, row
+from slidelight_app.ui.widgets import GAP, MARGIN, button, column, frame, label, plain_caption, plain_tip, row
 
 MEANINGS = {
     "auc": "How often a slide of one class is ranked above a slide of another. Guessing gives 0.5.",
@@ -28,7 +29,9 @@ MEANINGS = {
     "calibration": "Near the diagonal, the model's probabilities can be taken at their word.",
 }
 TITLES = {"auc": "AUC (guessing gives 0.5)"}
-MISTAKES = "Worst mistakes"
+MISTAKES, DOUBTFUL = "Worst mistakes", "Labels to check"
+WHY = "Open the worst mistake, or the selected one, with the heatmap behind the wrong call"
+CHECK_LABEL = "It looks more like the other class than most of that class do. Sign it off, and update the model."
 
 
 class MetricsPanel(QWidget):
@@ -43,18 +46,16 @@ class MetricsPanel(QWidget):
         self.roc = Chart("ROC curve", "False alarms", "Found")
         self.calibration, self.confusion = Chart("Calibration", ""), ConfusionMatrix()
         self._key = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
-        self.mistakes, self.breakdown = (
-            SlideGallery(pictures, MISTAKES, note_lines=2, width=144),
-            TextTable("Breakdown"),
-        )
-        self.mistakes.setWrapping(False)
-        self.mistakes.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
-        self.mistakes.clicked.connect(lambda: self._open())
-        QShortcut(Qt.Key.Key_Return, self.mistakes, self._open, context=Qt.ShortcutContext.WidgetShortcut)
+        self.mistakes, self.doubtful = self._gallery(pictures, MISTAKES), self._gallery(pictures, DOUBTFUL)
+        self.breakdown = TextTable("Breakdown")
+        self._why = button("Why was this missed?", lambda: self._open(self.mistakes), tip=WHY)
         self.confusion.picked.connect(self._show_slides)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.mistakes, MISTAKES)
         self.tabs.addTab(self.breakdown, "By patient and site")
+        self.tabs.setTabVisible(self.tabs.addTab(self.doubtful, DOUBTFUL), False)
+        self.tabs.setCornerWidget(self._why)
+        self.tabs.currentChanged.connect(self._offer_why)
         self.tabs.setMinimumHeight(self.mistakes.cell.height() + 48)
         self.tabs.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         tiles, plots = row(gap=MARGIN), row(gap=MARGIN)
@@ -99,6 +100,24 @@ class MetricsPanel(QWidget):
         self._slides, self._tip = slides, tip
         self._show_slides()
 
+    def show_doubtful_labels(self, slides: Sequence[ScoredSlide]) -> None:
+        tab = self.tabs.indexOf(self.doubtful)
+        self.doubtful.show_items([replace(self._item(slide), tip=CHECK_LABEL) for slide in slides])
+        self.tabs.setTabText(tab, f"{DOUBTFUL} ({len(slides):,})")
+        self.tabs.setTabVisible(tab, bool(slides))
+
+    def _gallery(self, pictures: Pictures, name: str) -> SlideGallery:
+        gallery = SlideGallery(pictures, name, note_lines=2, width=144)
+        gallery.setWrapping(False)
+        gallery.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+        gallery.clicked.connect(lambda: self._open(gallery))
+        QShortcut(Qt.Key.Key_Return, gallery, lambda: self._open(gallery), context=Qt.ShortcutContext.WidgetShortcut)
+        return gallery
+
+    def _offer_why(self) -> None:
+        is_on_mistakes = self.tabs.currentWidget() is self.mistakes and self.confusion.cell is None
+        self._why.setVisible(is_on_mistakes and bool(self.mistakes.items))
+
     def _show_slides(self) -> None:
         cell, slides = self.confusion.cell, self._slides or ()
         shown = [s for s in slides if (s.label, s.prediction) == cell] if cell else worst_mistakes(slides)
@@ -113,6 +132,7 @@ class MetricsPanel(QWidget):
             else "No slide was called wrongly."
         )
         self.mistakes.show_items([self._item(slide) for slide in shown])
+        self._offer_why()
 
     def _item(self, slide: ScoredSlide) -> GalleryItem:
         chance = percent(slide.probabilities[slide.prediction or slide.label])
@@ -122,8 +142,9 @@ class MetricsPanel(QWidget):
         )
         return GalleryItem(slide.source, notes, self._tip)
 
-    def _open(self) -> None:
-        for source in self.mistakes.selected():
+    def _open(self, gallery: SlideGallery) -> None:
+        """With nothing selected, the first slide is the worst."""
+        for source in gallery.selected() or [item.source for item in gallery.items[:1]]:
             self.opened.emit(source)
 
 

@@ -3,12 +3,13 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu
 
+from slidelight.bags.sources import Source
 from slidelight.core.text import listed
-from slidelight.mil.methods import METHODS
 from slidelight.models.description import reason_for, views_of
 from slidelight.models.model import ModelCard
 from slidelight.results.result import SYNTHETIC
 from slidelight.training.model_library import LibraryModel, TrainingRecord
+from slidelight.updating.suggestions import doubtful_labels
 from slidelight.workflows.recalibrate import STALE_FIGURES
 from slidelight_app.jobs.pictures import Pictures
 from slidelight_app.train.metrics_panel import MetricsPanel
@@ -17,11 +18,12 @@ from slidelight_app.train.result_page import ResultPage
 from slidelight_app.ui.parts import Disclosure, card, menu_button
 from slidelight_app.ui.widgets import GAP, button, column, frame, label, show_text
 
-HELD_OUT = "This call was made without learning from the slide. The viewer shows the final model, which has."
+HELD_OUT = "This call was made without learning from the slide. Click to see the heatmap behind it."
+UPDATE_TIP = "Make a new version that has also learnt from your sign-offs and marks"
 
 
 class ModelPage(ResultPage):
-    use_wanted, test_wanted, recalibration_wanted = Signal(), Signal(), Signal()
+    use_wanted, test_wanted, recalibration_wanted, update_wanted = Signal(), Signal(), Signal(), Signal()
 
     def __init__(self, pictures: Pictures, library: ModelLibrary) -> None:
         self.metrics, self.details = MetricsPanel(pictures), label(role="muted", wrap=True)
@@ -29,6 +31,7 @@ class ModelPage(ResultPage):
         views = card("What it looks at", frame(column(self._views, self._why, gap=GAP // 2)))
         super().__init__(self.metrics, views, Disclosure("Technical details", self.details))
         self.entry: LibraryModel
+        self._folds: dict[Source, int | None] = {}
         self.menu = menu = QMenu(self)
         self._sensitivity = menu.addAction("Set the sensitivity…", lambda: library.sensitivity(self.entry))
         menu.addSeparator()
@@ -38,10 +41,14 @@ class ModelPage(ResultPage):
         for widget in (
             button("Test on new slides…", self.test_wanted.emit, tip="Measure it on labelled slides that it never saw"),
             button("Recalibrate…", self.recalibration_wanted.emit, tip="Adapt the model to your laboratory"),
+            button("Update the model", self.update_wanted.emit, tip=UPDATE_TIP),
             button("Review with it", self.use_wanted.emit, primary=True, tip="Apply the model to your slides"),
             menu_button(menu, "More"),
         ):
             self.buttons.addWidget(widget)
+
+    def fold_of(self, source: Source) -> int | None:
+        return self._folds.get(source)
 
     def show_entry(self, entry: LibraryModel, record: TrainingRecord | None) -> None:
         self.entry, card, validation = entry, entry.card, entry.card.validation
@@ -53,8 +60,13 @@ class ModelPage(ResultPage):
             )
         unread = f"Left out as unusable: {listed(record.left_out)}." if record and record.left_out else ""
         sites = ", leaving out whole hospitals" if validation and validation.split_by == "site" else ""
-        tested = f"Tested on {validation.size}{sites}" if validation else "It came without figures"
-        self.show_words(entry.name, f"{described(card)}  ·  {tested}", unread, warnings)
+        untested = "It came without figures" if card.imported else "Not tested yet"
+        tested = f"Tested on {validation.size}{sites}" if validation else untested
+        note = " ".join(filter(None, (str(card.lineage or ""), unread)))
+        # A recalibration's folds are not those of the networks, none of which saw its slides.
+        is_own = validation is not None and "recalibration" not in validation.scheme
+        self._folds = {slide.source: slide.fold for slide in record.slides} if record and is_own else {}
+        self.show_words(entry.name, f"{described(card)}  ·  {tested}", note, warnings)
         self._views.setText("\n".join(views_of(card)))
         show_text(self._why, reason_for(card))
         self.details.setText(_details(card))
@@ -65,6 +77,7 @@ class ModelPage(ResultPage):
             self.metrics.show_metrics(
                 validation.metrics, validation.metric_sets().items(), record.slides if record else None, HELD_OUT
             )
+            self.metrics.show_doubtful_labels(doubtful_labels(card, record.slides) if record else [])
 
 
 def described(card: ModelCard) -> str:
@@ -75,7 +88,7 @@ def described(card: ModelCard) -> str:
 def _details(card: ModelCard) -> str:
     """Return how the model was made and tested, in a researcher's terms."""
     features = " and ".join(map(str, card.recipes)) or f"another tool's features ({card.width:,} wide)"
-    text = f"{METHODS[card.method].title}, on {features}."
+    text = f"{card.network_kind.method.title}, on {features}."
     if validation := card.validation:
         text += f" The figures are from {validation.scheme}."
         if validation.baseline and (auc := validation.baseline.slides.auc):

@@ -1,6 +1,6 @@
 """The training page: from a labelled folder to a model, and the library of models."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ from slidelight_app.train.model_page import ModelPage
 from slidelight_app.train.running import RunningPage
 from slidelight_app.train.set_up import SetUpPage, TrainingRequest
 from slidelight_app.train.sidebar import ModelSidebar
+from slidelight_app.train.update_page import Updated, UpdatePage
 from slidelight_app.ui.widgets import row
 
 
@@ -37,6 +38,12 @@ class TrainingView(QWidget):
     """With a model's old and new paths."""
     slide_requested = Signal(object, object)
     """With the paths of a slide and of the model to show it with, or None to keep the window's."""
+    fold_requested = Signal(object, object, int)
+    """With a Source, the path of a model, and the fold from 1 that held the slide out."""
+    update_wanted = Signal(object)
+    """With the path of a model."""
+    updated = Signal(str)
+    """With the news that a new version is ready, for whoever is on another page."""
 
     def __init__(self, jobs: Jobs) -> None:
         super().__init__()
@@ -48,9 +55,7 @@ class TrainingView(QWidget):
         """The model that the running training keeps improving. It is listed once that ends."""
         self.evaluation_set_up: EvaluationSetUpPage | None = None
         """The page on which slides are being chosen to test or recalibrate a model."""
-        self.sidebar = ModelSidebar(
-            lambda: self._show(self.set_up), lambda: self._show(self.task), self._library.choose_to_add
-        )
+        self.sidebar = ModelSidebar(lambda: self._show(self.set_up), self.show_task, self._library.choose_to_add)
         self.pages = QStackedWidget()
         self.pages.addWidget(self.model_page)
         self.setLayout(row(self.sidebar, self.pages, gap=0))
@@ -61,7 +66,8 @@ class TrainingView(QWidget):
         self.model_page.use_wanted.connect(lambda: self.model_chosen.emit(self.model_page.entry.path))
         self.model_page.test_wanted.connect(lambda: self._try(TEST, self._evaluate))
         self.model_page.recalibration_wanted.connect(lambda: self._try(RECALIBRATE, self._recalibrate))
-        self.model_page.metrics.opened.connect(lambda source: self._open(source, self.model_page.entry))
+        self.model_page.metrics.opened.connect(self._open_held_out)
+        self.model_page.update_wanted.connect(lambda: self.update_wanted.emit(self.model_page.entry.path))
         self._library.listed.connect(self._list)
         self._library.moved.connect(self.model_moved)
         self._show(self.set_up)
@@ -80,6 +86,23 @@ class TrainingView(QWidget):
     def add_model(self, path: Path) -> None:
         """Show a model's figures, and keep it among the user's own."""
         self._library.add(path)
+
+    def update_model(self, path: Path, reviewed: Sequence[Source]) -> None:
+        """The new version joins the library, and is shown beside the old. It is used only if the user says so."""
+
+        def done(updated: Updated) -> None:
+            page, new = UpdatePage(self._pictures, updated), updated.new
+            page.use_wanted.connect(lambda: self.model_chosen.emit(new.path))
+            page.figures_wanted.connect(lambda: self._show_entry(new))
+            page.opened.connect(self._open)
+            self._set_task(page, f"Update of {updated.old.name}", "list")
+            if not self.isVisible():
+                self.updated.emit(f"“{new.name}” is ready. {updated.update.side_by_side.headline}.")
+
+        self._run(f"Updating {path.stem}", partial(work.updating, path, reviewed), done)
+
+    def show_task(self) -> None:
+        self._show(self.task)
 
     def showEvent(self, _: QShowEvent) -> None:
         self._library.refresh()
@@ -108,6 +131,14 @@ class TrainingView(QWidget):
             self.slide_requested.emit(source.path, entry and entry.path)
         else:
             self._jobs.announced.emit(f"“{source.name}” holds only data taken from a slide, so there is no picture.")
+
+    def _open_held_out(self, source: Source) -> None:
+        """The whole model has learnt this slide's label, so its heatmap would not show why the slide was missed."""
+        page = self.model_page
+        if source.kind == "slide" and (fold := page.fold_of(source)):
+            self.fold_requested.emit(source, page.entry.path, fold)
+        else:
+            self._open(source, page.entry)
 
     def _try(self, verb: str, start: Callable[[EvaluationSetUpPage], None]) -> None:
         if self.evaluation_set_up is not None:
@@ -180,7 +211,7 @@ class TrainingView(QWidget):
 
         def stopped() -> None:
             if self.pages.currentWidget() is page:
-                self._show(self.evaluation_set_up if origin is self.evaluation_set_up else self.set_up)
+                self._show(origin if origin in (self.evaluation_set_up, self.model_page) else self.set_up)
             self._set_task(None)
 
         def note(detail: object) -> None:

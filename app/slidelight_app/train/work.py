@@ -1,5 +1,10 @@
 """The long jobs of the training page. Each runs on a background thread."""
 
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from slidelight.bags.sources import Source
 from slidelight.cohorts.cohort import Cohort
 from slidelight.core.errors import Cancelled
 from slidelight.core.progress import Progress, Update
@@ -8,9 +13,11 @@ from slidelight.evaluation.external_validation import Evaluation
 from slidelight.evaluation.outlined_cohort import Annotations
 from slidelight.models.file import load_model
 from slidelight.training.model_library import (
+    LONGEST_NAME,
     LibraryModel,
     comparison_folder,
     curves_folder,
+    entry_of,
     keep_training,
     pending_path,
     unused,
@@ -20,7 +27,9 @@ from slidelight.workflows.compare import Comparison, Grid, compare
 from slidelight.workflows.evaluate import evaluate
 from slidelight.workflows.recalibrate import recalibrate
 from slidelight.workflows.train import train
+from slidelight.workflows.update import update
 from slidelight_app.train.set_up import TrainingRequest
+from slidelight_app.train.update_page import Updated
 
 
 def training(order: TrainingRequest, runner: Runner, progress: Progress) -> LibraryModel:
@@ -68,3 +77,10 @@ def evaluation(
 def recalibration(entry: LibraryModel, cohort: Cohort, runner: Runner, progress: Progress) -> LibraryModel:
     adapted = recalibrate(load_model(entry.path), cohort, pending_path(), runner=runner, progress=progress)
     return keep_training(adapted, f"{entry.name}, recalibrated")
+
+
+def updating(path: Path, reviewed: Sequence[Source], runner: Runner, progress: Progress) -> Updated:
+    old, model = entry_of(path), load_model(path)
+    done = update(model, pending_path(), reviewed, runner=runner, progress=progress.without_details())
+    name = re.sub(r", version \d+( \(\d+\))?$", "", old.name)[: LONGEST_NAME - len(", version 100")]
+    return Updated(old, keep_training(done, f"{name}, version {done.lineage.version}"), done)

@@ -35,6 +35,8 @@ class PlacedSample:
     """The network, from 0, that never learnt from it or its patient. None if all may have, or if it is for testing."""
     is_test: bool = False
     """No network learns from it."""
+    reviews: str = ""
+    """A digest of any sign-off and marks that the model has learnt too."""
 
     @classmethod
     def of(cls, slide: ScoredSlide) -> "PlacedSample":
@@ -56,6 +58,7 @@ class _Row(BaseModel):
     """Hexadecimal WKB."""
     fold: NonNegativeInt | None
     is_test: bool
+    reviews: str = ""
 
     @classmethod
     def of(cls, placed: PlacedSample) -> "_Row":
@@ -73,6 +76,7 @@ class _Row(BaseModel):
             lesion=None if sample.lesion is None else sample.lesion.wkb_hex,
             fold=placed.fold,
             is_test=placed.is_test,
+            reviews=placed.reviews,
         )
 
     def placed(self) -> PlacedSample:
@@ -85,12 +89,13 @@ class _Row(BaseModel):
             feature_files=tuple(map(Path, self.feature_files)),
             lesion=shapely.from_wkb(self.lesion),
         )
-        return PlacedSample(sample, self.fold, self.is_test)
+        return PlacedSample(sample, self.fold, self.is_test, self.reviews)
 
 
 class _Record(BaseModel):
     version: Literal[1] = 1
     slides: list[_Row]
+    scored: list[ScoredSlide] = []
 
 
 def weights_digest(model: Model) -> str:
@@ -106,24 +111,33 @@ def placed_by(samples: Sequence[Sample], scores: Sequence[HeldOutScores]) -> lis
     return [PlacedSample(sample, folds.get(slide), slide not in folds) for slide, sample in enumerate(samples)]
 
 
-def record_cohort(model: Model, slides: Iterable[PlacedSample]) -> None:
-    """A home folder that is full must not cost the model itself."""
-    record = _Record(slides=list(map(_Row.of, slides)))
+def record_cohort(model: Model, slides: Iterable[PlacedSample], scored: Iterable[ScoredSlide] = ()) -> None:
+    """`scored` is what was said of the held-out slides. A home folder that is full must not cost the model itself."""
+    record = _Record(slides=list(map(_Row.of, slides)), scored=list(scored))
     with suppress(FileError), replacing(_path(weights_digest(model)), private=True) as draft:
-        draft.write_text(json.dumps(record.model_dump()))
+        draft.write_text(json.dumps(record.model_dump(), default=str))
 
 
-def recorded_cohort(model: Model) -> list[PlacedSample] | None:
-    """Return None for a model that was trained elsewhere, or before such records were kept."""
-    with suppress(OSError, FileError, ValueError, GEOSException):
-        record = _Record.model_validate(json.loads(_path(weights_digest(model)).read_bytes()))
-        return [row.placed() for row in record.slides]
-    return None
+def recorded_cohort(digest: str) -> list[PlacedSample]:
+    """Return nothing for a model that was trained elsewhere, or before such records were kept."""
+    with suppress(GEOSException):
+        return [row.placed() for row in _read(digest).slides]
+    return []
+
+
+def recorded_scores(digest: str) -> list[ScoredSlide]:
+    return _read(digest).scored
 
 
 def forget_cohort(digest: str) -> None:
     with writing(path := _path(digest)):
         path.unlink(missing_ok=True)
+
+
+def _read(digest: str) -> _Record:
+    with suppress(OSError, FileError, ValueError):
+        return _Record.model_validate(json.loads(_path(digest).read_bytes()))
+    return _Record(slides=[])
 
 
 def _path(digest: str) -> Path:

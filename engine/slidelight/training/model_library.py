@@ -18,7 +18,14 @@ from slidelight.core.files import reading, replacing, writing
 from slidelight.core.home import data_folder
 from slidelight.core.outputs import Guard
 from slidelight.models.file import MODEL, MODEL_SUFFIX, load_model
-from slidelight.models.model import ModelCard
+from slidelight.models.model import Model, ModelCard
+from slidelight.training.cohort_record import (
+    PlacedSample,
+    forget_cohort,
+    recorded_cohort,
+    recorded_scores,
+    weights_digest,
+)
 from slidelight.training.records import Training
 from slidelight.training.scored_slides import ScoredSlide
 
@@ -33,6 +40,8 @@ class LibraryModel:
     saved: datetime
     card: ModelCard
     identity: str
+    weights: str = ""
+    """Their digest, under which its training slides are recorded."""
 
     @property
     def name(self) -> str:
@@ -61,7 +70,8 @@ def list_models() -> tuple[list[LibraryModel], list[FileError]]:
 
 def entry_of(path: Path) -> LibraryModel:
     model = load_model(path)
-    return LibraryModel(path, datetime.fromtimestamp(path.stat().st_mtime), model.card, model.identity)
+    saved = datetime.fromtimestamp(path.stat().st_mtime)
+    return LibraryModel(path, saved, model.card, model.identity, weights_digest(model))
 
 
 def free_path(name: str) -> Path:
@@ -118,13 +128,16 @@ def rename_model(entry: LibraryModel, name: str) -> LibraryModel:
 def delete_model(entry: LibraryModel) -> None:
     with writing(entry.path):
         entry.path.unlink(missing_ok=True)
-    _forget_if_gone(entry.identity)
+    _forget_if_gone(entry)
 
 
-def _forget_if_gone(identity: str) -> None:
-    if all(entry.identity != identity for entry in list_models()[0]):
-        with writing(record := _record_path(identity)):
+def _forget_if_gone(gone: LibraryModel) -> None:
+    entries = list_models()[0]
+    if all(entry.identity != gone.identity for entry in entries):
+        with writing(record := _record_path(gone.identity)):
             record.unlink(missing_ok=True)
+    if all(entry.weights != gone.weights for entry in entries):
+        forget_cohort(gone.weights)
 
 
 def _is_in_place(entry: LibraryModel) -> bool:
@@ -141,7 +154,7 @@ def keep_training(training: Training, name: str | None = None, earlier: LibraryM
     if earlier and _is_in_place(earlier):
         with writing(earlier.path):
             entry = entry_of(training.path.replace(earlier.path))
-        _forget_if_gone(earlier.identity)
+        _forget_if_gone(earlier)
     else:
         entry = entry_of(training.path) if name is None else rename_model(entry_of(training.path), name)
     found = [problem for problem in training.problems if problem.severity == Severity.WARNING]
@@ -157,8 +170,26 @@ def keep_training(training: Training, name: str | None = None, earlier: LibraryM
 
 def record_of(entry: LibraryModel) -> TrainingRecord | None:
     """Return None for a model that was trained elsewhere."""
+    if record := _stored_record(entry.identity):
+        return record
+    slides = recorded_scores(entry.weights)
+    return TrainingRecord(slides=slides, warnings=list(entry.card.warnings), left_out=[]) if slides else None
+
+
+def held_out_of(model: Model) -> list[ScoredSlide]:
+    """Return what was said of each slide that a model's figures come from, if it was trained here."""
+    record = _stored_record(model.identity)
+    return record.slides if record else recorded_scores(weights_digest(model))
+
+
+def slides_of(model: Model) -> list[PlacedSample]:
+    """Return the slides that taught or tested a model here. An earlier release listed only those that tested it."""
+    return recorded_cohort(weights_digest(model)) or list(map(PlacedSample.of, held_out_of(model)))
+
+
+def _stored_record(identity: str) -> TrainingRecord | None:
     with suppress(OSError, ValueError):
-        return TrainingRecord.model_validate_json(_record_path(entry.identity).read_bytes())
+        return TrainingRecord.model_validate_json(_record_path(identity).read_bytes())
     return None
 
 

@@ -19,7 +19,10 @@ from slidelight.models.file import MODEL, save_model
 from slidelight.models.model import Model, ModelCard
 from slidelight.models.settings import require_sensitivity
 from slidelight.tasks.task import Operation
+from slidelight.training.cohort_record import PlacedSample, record_cohort
+from slidelight.training.model_library import slides_of
 from slidelight.training.records import Fitted, Training
+from slidelight.updating.gathering import fold_count
 from slidelight.workflows.check import check_cohort
 from slidelight.workflows.embedded_cohort import CHECKED, EmbeddedCohort, embed_cohort, guarding
 
@@ -60,6 +63,10 @@ def recalibrate(
     fitted = runner.call(recalibrate_step, progress.part(0.9, 1, "Recalibrating"), model, embedded, operation)
     training = embedded.training(fitted, out)
     save_model(training.model, out, guard)
+    # No network has learnt these slides, so an update may hold each out with any one.
+    folds = {slide.path: ((slide.fold or 1) - 1) % fold_count(card) for slide in training.held_out}
+    added = [PlacedSample(own, folds.get(own.source.path.absolute())) for own in training.cohort.samples]
+    record_cohort(training.model, [*slides_of(model), *added], training.held_out)
     return training
 
 

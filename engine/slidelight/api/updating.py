@@ -1,0 +1,58 @@
+"""The library's functions that improve a model."""
+
+from collections.abc import Iterable
+from typing import Unpack
+
+from slidelight.api.arguments import RunArguments, StrPath, guard_of, optional_path, path_of, sources_of
+from slidelight.api.jobs import _model, _run, _warn
+from slidelight.api.labels import CohortArguments, cohort_of
+from slidelight.api.teaching_slides import is_labelled
+from slidelight.core.arguments import checked
+from slidelight.evaluation.outlined_cohort import Annotations
+from slidelight.models.model import Model
+from slidelight.workflows import suggest as suggesting
+from slidelight.workflows import update as updating
+from slidelight.workflows.suggest import Suggestions
+from slidelight.workflows.update import ModelUpdate
+
+
+@checked
+def update(
+    model: Model | StrPath,
+    out: StrPath,
+    slides: StrPath | None = None,
+    *,
+    annotations: StrPath | None = None,
+    lesion: str | Iterable[str] = (),
+    complete: bool = False,
+    seed: int = 0,
+    overwrite: bool = False,
+    **options: Unpack[CohortArguments],
+) -> ModelUpdate:
+    """Save at `out` a new version that has also learnt from the signed slides, the marks and any labels of `slides`."""
+    run, loaded = _run(options), _model(model, options)
+    has_labels = is_labelled(loaded.card, optional_path(slides), options.get("labels"), options.get("merge") or ())
+    done = updating.update(
+        loaded,
+        path_of(out),
+        sources_of(slides or (), options.get("slide_mpp"), loaded.card),
+        cohort_of(slides, options) if slides and has_labels else None,
+        annotations=Annotations.of(optional_path(annotations), lesion),
+        complete=complete,
+        seed=seed,
+        guard=guard_of(overwrite, model),
+        **run,
+    )
+    _warn(done.problems, done.failures)
+    return done
+
+
+@checked
+def suggest(
+    model: Model | StrPath, slides: StrPath | Iterable[StrPath] = (), **options: Unpack[RunArguments]
+) -> Suggestions:
+    """Rank the slides and regions whose answer would teach the most, and the training labels that look wrong."""
+    run, loaded = _run(options), _model(model, options)
+    found = suggesting.suggest(loaded, sources_of(slides, options.get("slide_mpp"), loaded.card), **run)
+    _warn((), found.failures)
+    return found
