@@ -74,7 +74,7 @@ def second_read(qtbot, window, received, out):
     page.session.set_reviewer("Ben")
     page.session.set_blinded(True)
     analysed(qtbot, window)
-    assert "Added 2 reviews and 1 outline." in take_in(qtbot, window, received)
+    assert take_in(qtbot, window, received).endswith(": Merged. It has reviews by Ada.")
     window.notice.offer_button.click()
     reads = window.second_reads
     wait(qtbot, lambda: reads.agreement)

@@ -36,13 +36,18 @@ class Handover(QObject):
         self._noted: set[tuple[str, ModelCall]] = set()
         page.worklist.arranged.connect(self._note_calls)
 
+    @property
+    def _is_blinded(self) -> bool:
+        """Even the number of a colleague's outlines may give their opinion away."""
+        return self._page.session.reviewer.is_blinded
+
     def choose_file(self) -> None:
         choosers.open_file(self._window, "Import reviews", KIND, [REVIEWS_SUFFIX], self.import_file)
 
     def import_file(self, path: Path) -> None:
         def merged(counts: "ImportedReviews") -> None:
             self._page.session.refresh()
-            self.imported.emit(f"“{path.name}”: {counts}")
+            self.imported.emit(f"“{path.name}”: {counts.blinded_text if self._is_blinded else counts}")
 
         self._page.jobs.submit("Importing reviews", as_work(import_reviews, path)).succeeded.connect(merged)
 
@@ -66,7 +71,9 @@ class Handover(QObject):
         jobs, inputs = self._page.jobs, self._page.worklist.entries
         guard = Guard.of(*inputs, overwrite=not is_reviews_file(path))
         job = jobs.submit("Saving reviews", in_worker(write_reviews_step, path, slides, guard))
-        job.succeeded.connect(lambda written: jobs.announced.emit(str(written)))
+        job.succeeded.connect(
+            lambda written: jobs.announced.emit(f"Saved {path}" if self._is_blinded else str(written))
+        )
 
     def _note_calls(self) -> None:
         worklist, session = self._page.worklist, self._page.session

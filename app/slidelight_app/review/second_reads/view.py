@@ -113,6 +113,11 @@ class SecondReadsView(QWidget):
         questions = self.agreement.questions if self.agreement else []
         return questions[self.questions.currentIndex()] if questions else None
 
+    @property
+    def _is_whole(self) -> bool:
+        """Whether an empty table means that there is nothing, and not that it is hidden or still being counted."""
+        return self.agreement is not None and not self.agreement.hidden
+
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         self._measure()
@@ -141,7 +146,7 @@ class SecondReadsView(QWidget):
             self.summary.setText(otherwise)
 
     def _present(self) -> None:
-        measured, is_known = self.measured, self.agreement is not None
+        measured, is_known = self.measured, self._is_whole
         alone = "No slide has been read by two reviewers yet. Import a colleague’s reviews, or drop their file here."
         self.pairs.show_rows(wording.PAIR_HEADER, wording.pair_rows(measured) if measured else [], alone * is_known)
         rows = wording.model_rows(measured) if measured else []
@@ -181,7 +186,7 @@ class SecondReadsView(QWidget):
             ]
             for slide in self._listed
         ]
-        table.show_rows([*wording.DISAGREEMENT_HEADER, ""], rows, "There are none." * (self.agreement is not None))
+        table.show_rows([*wording.DISAGREEMENT_HEADER, ""], rows, "There are none." * self._is_whole)
         table.horizontalHeader().setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         for down, slide in enumerate(self._listed):
             roles = {0: "accent" if slide in names else "muted", 2: "danger" if split[slide].is_disputed else "good"}

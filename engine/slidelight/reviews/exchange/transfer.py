@@ -49,9 +49,19 @@ class ImportedReviews:
     reviewers: tuple[str, ...]
     """Everyone who has a review in the file."""
 
+    @property
+    def blinded_text(self) -> str:
+        """It says who read the slides, and nothing of what they did."""
+        return f"Merged.{self._by}"
+
+    @property
+    def _by(self) -> str:
+        return f" It has reviews by {printable(listed(self.reviewers))}." * bool(self.reviewers)
+
     def __str__(self) -> str:
-        added = f"Added {counted(self.reviews_added, 'review')} and {counted(self.outlines_added, 'outline')}."
-        added += f" It has reviews by {printable(listed(self.reviewers))}." * bool(self.reviewers)
+        added = (
+            f"Added {counted(self.reviews_added, 'review')} and {counted(self.outlines_added, 'outline')}.{self._by}"
+        )
         is_news = self.reviews_added or self.outlines_added or self.outlines_changed or self.others_merged
         remarks = {
             f"{counted(self.outlines_changed, 'outline')} changed.": self.outlines_changed,
