@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from slidelight.bags.recipe import Recipe
-from slidelight.core.errors import SlidelightError
+from slidelight.core.errors import ScaleError, SlidelightError
 from slidelight.viewing.live_features import MoreFeatures, SlideFeatures, features_step
 from slidelight_app.jobs.job import Job, on_slide
 from slidelight_app.jobs.queue import Jobs, Queue
@@ -59,5 +59,6 @@ class LiveFeatures(QObject):
             self.held = news
             self.changed.emit()
         elif isinstance(news, SlidelightError):
-            self.problem = cause_of(news, self.slide.source)
+            is_unscaled = isinstance(news, ScaleError)
+            self.problem = "Enter this slide’s scale first." if is_unscaled else cause_of(news, self.slide.source)
             self.changed.emit()

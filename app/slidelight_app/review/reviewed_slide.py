@@ -27,7 +27,7 @@ from slidelight_app.viewer.reader import SlideTiles
 if TYPE_CHECKING:
     from slidelight.viewing.class_map import ClassMap
 
-PENDING_TINT = QColor(90, 100, 120, 110)
+PENDING_TINT, FAINT_PENDING_TINT = QColor(90, 100, 120, 110), QColor(90, 100, 120, 40)
 CLASS_OPACITY, LAYER_FILL = 0.5, 0.2
 """Shares of the heatmap's opacity, so that the tissue shows through a map that covers it all, or through several."""
 
@@ -135,7 +135,7 @@ class ReviewedSlide(QObject):
     def layers(self, overlay: Overlay) -> list[HeatmapLayer]:
         """Return what to draw over the slide. While blinded, that is only what says nothing of the prediction."""
         if self.likeness is not None:
-            return [HeatmapLayer(self.likeness, overlay), *_veil(self.likeness_pending)]
+            return [HeatmapLayer(self.likeness, overlay), *_veil(self.likeness_pending, FAINT_PENDING_TINT)]
         if self.class_map is not None and overlay.layer not in (Layer.QUALITY, Layer.TISSUE):
             return self._class_layers(self.class_map, overlay)
         others = (
@@ -164,7 +164,7 @@ class ReviewedSlide(QObject):
             )
             for name, heatmap in found.maps.items()
         ]
-        return [*layers, *_veil(found.pending)]
+        return [*layers, *_veil(found.pending, FAINT_PENDING_TINT)]
 
     def _own_layers(self, overlay: Overlay) -> list[HeatmapLayer]:
         if self.provisional is not None:
@@ -189,5 +189,5 @@ class ReviewedSlide(QObject):
         self.changed.emit()
 
 
-def _veil(pending: Heatmap | None) -> list[HeatmapLayer]:
-    return [HeatmapLayer(pending, Overlay(style=Style.TILED), tint=PENDING_TINT)] if pending else []
+def _veil(pending: Heatmap | None, tint: QColor = PENDING_TINT) -> list[HeatmapLayer]:
+    return [HeatmapLayer(pending, Overlay(style=Style.TILED), tint=tint)] if pending else []

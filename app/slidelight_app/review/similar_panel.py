@@ -55,11 +55,12 @@ class SimilarPanel(QWidget):
 
     def _refresh(self) -> None:
         failures, unread = [str(own.error) for own in self._outcomes.values() if own.error], len(self.unread)
-        searched = counted(len(self._outcomes) - unread - len(failures), "other slide")
+        count = len(self._outcomes) - unread - len(failures)
+        done = f"Searched {counted(count, 'other slide')}." if count else "No other slide has been searched."
         failed = f" {len(failures):,} could not be searched." if failures else ""
-        self.state.setText(f"Searching: {searched} so far…" if self.is_searching else f"Searched {searched}.{failed}")
+        self.state.setText(f"Searching: {count:,} so far…" if self.is_searching else done + failed)
         self.state.setToolTip(plain_tip("\n".join(failures[:10])))
-        self.more.setText(f"Search {unread:,} more")
+        self.more.setText(f"Read and search {counted(unread, 'slide')}")
         self.more.setVisible(bool(unread) and not self.is_searching)
         titles = [f"{number}. {place.source.name}" for number, place in enumerate(self.places, 1)]
         if titles != self._titles.stringList():

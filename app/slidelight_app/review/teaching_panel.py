@@ -1,7 +1,6 @@
 """Where the teaching of a new model stands, and the dialog that saves it."""
 
 from collections.abc import Callable, Collection, Sequence
-from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
@@ -38,7 +37,7 @@ class TeachingPanel(QWidget):
         if features is not None:
             show_text(self.state, "" if features.problem else _state(slide, features, slides))
             show_text(self.problem, features.problem)
-            self.retry_button.setVisible(bool(features.problem))
+            self.retry_button.setVisible(bool(features.problem and slide and slide.info and slide.info.scale.mpp))
 
 
 def _state(slide: ReviewedSlide | None, features: LiveFeatures, slides: int) -> str:
@@ -58,7 +57,7 @@ class SaveModelDialog(QuestionDialog):
     """Asks for a name, and for what decides a slide's call."""
 
     def __init__(self, parent: QWidget, classes: Sequence[str], save: Callable[[str, Collection[str]], object]) -> None:
-        from slidelight.cohorts.cohort import negative_among
+        from slidelight.training.tile_classifier import usual_background
 
         name, rule = QLineEdit(", ".join(classes)), label(wrap=True)
         boxes = {own: QCheckBox(plain_caption(own)) for own in classes}
@@ -69,7 +68,7 @@ class SaveModelDialog(QuestionDialog):
         self.name, self.boxes, self.rule = name, boxes, rule
         rule.setMinimumHeight(3 * rule.fontMetrics().height())
         for own, box in boxes.items():
-            box.setChecked(negative_among(Path(), [own], None) is None)
+            box.setChecked(own not in usual_background(classes))
             box.toggled.connect(self._explain)
         name.selectAll()
         self.accepted.connect(lambda: save(name.text(), self._those(ticked=False)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import shapely
@@ -10,6 +11,7 @@ from scipy.optimize import minimize
 
 from slidelight.bags.out_of_distribution import SAMPLED_TILES, Profile, fit_reference, spread
 from slidelight.bags.recipe import Recipe
+from slidelight.cohorts.cohort import negative_among
 from slidelight.core.blas import one_blas_thread
 from slidelight.core.errors import UsageError
 from slidelight.core.geometry import Coords, Floats, Indices, Reals
@@ -114,6 +116,11 @@ def fit_tiles(examples: Sequence[Examples], classes: Sequence[str]) -> dict[str,
     layer = SHARPNESS * fitted.reshape(-1, len(classes))
     weight = np.ascontiguousarray(layer[:-1].T / scale, np.float32)
     return {f"{TILES}.weight": weight, f"{TILES}.bias": np.asarray(layer[-1] - weight @ mean, np.float32)}
+
+
+def usual_background(classes: Iterable[str]) -> list[str]:
+    """Return the classes whose names say that there is nothing to find, as "normal" does."""
+    return [name for name in classes if negative_among(Path(), [name], None)]
 
 
 def model_from_marks(

@@ -9,9 +9,9 @@ import numpy as np
 from slidelight.bags.inputs import input_fingerprint
 from slidelight.bags.recipe import Recipe
 from slidelight.bags.sources import Source
-from slidelight.cohorts.cohort import label_key, negative_among
+from slidelight.cohorts.cohort import label_key
 from slidelight.core.errors import FileError, UsageError
-from slidelight.core.outputs import Guard
+from slidelight.core.outputs import DEFAULT_GUARD, Guard
 from slidelight.core.progress import SILENT, Progress
 from slidelight.core.runner import IN_PROCESS, Runner
 from slidelight.models.file import MODEL, save_model
@@ -21,7 +21,14 @@ from slidelight.reviews.marks import Mark, Use
 from slidelight.reviews.question import Question
 from slidelight.reviews.store import stored_marks
 from slidelight.running.batch import each_source
-from slidelight.training.tile_classifier import Area, Examples, TileIndex, examples_of, model_from_marks
+from slidelight.training.tile_classifier import (
+    Area,
+    Examples,
+    TileIndex,
+    examples_of,
+    model_from_marks,
+    usual_background,
+)
 from slidelight.viewing.live_features import default_recipe
 
 SAMPLED_TILES = 64
@@ -40,14 +47,14 @@ def teach(
     classes: Sequence[str] = (),
     background: Sequence[str] | None = None,
     recipe: Recipe | None = None,
-    overwrite: bool = False,
+    guard: Guard = DEFAULT_GUARD,
     device: str = "auto",
     runner: Runner = IN_PROCESS,
     progress: Progress = SILENT,
 ) -> Model:
     """Learn from the marks that are kept with these slides' reviews, and save the model.
 
-    By default, the classes are all that are marked, and the background is one with a name such as "normal".
+    By default, the classes are all that are marked, and the background is any with a name such as "normal".
     """
     slides = [source for source in sources if source.kind == "slide"]
     found = each_source(_marks_step, slides, runner, progress.part(0, 0.1))
@@ -60,9 +67,10 @@ def teach(
     classes = classes or [name for name in question.classes if name in marked]
     if len(marked) < 2:
         raise UsageError("These slides need marks of two classes or more. Open them in the window, and mark some.")
-    named = (negative_among(out, classes, name) for name in ([None] if background is None else background))
-    guard = Guard.of(*(source.path for source in sources), overwrite=overwrite)
-    chosen = set(filter(None, named))
+    chosen = usual_background(classes) if background is None else [question.spelling_of(own) for own in background]
+    if unknown := [name for name in chosen if name not in classes]:
+        raise UsageError(f'No class is named "{unknown[0]}". The classes are {", ".join(classes)}.')
+    guard = guard.with_inputs(source.path for source in sources)
     return teach_areas(
         areas, classes, chosen, out, guard, recipe, device, runner=runner, progress=progress.part(0.1, 1)
     )
