@@ -79,8 +79,8 @@ def write_case_report(
         report.section(counted(len(case.slides), "slide"), PICTURE_HEIGHT + 40)
         for number, slide in enumerate(case.slides):
             _slide(report, case, slide, pictures.get(number), bands, has_model=model is not None)
-        keys = {one.key[0].title: one.key for one in pictures.values() if one.key}
-        for heatmap, overlay in keys.values():
+        keys = sorted((one.key for one in pictures.values() if one.key), key=lambda key: key[0].unseen is not None)
+        for heatmap, overlay in {key[0].title: key for key in keys}.values():
             report.room(50)
             report.y = legend(report.page, LEFT + WIDTH - LEGEND_WIDTH, report.y, heatmap, overlay) + 4
         _history(report, case)
