@@ -67,11 +67,15 @@ class Labels(PatientTable):
     covariates: Repeated = ()
     """Columns that join the image, as in age,sex."""
 
+    @property
+    def given(self) -> dict[str, Any]:
+        return super().given | {"merge": self._merges()}
+
     def cohort(self, path: Path, slide_mpp: float | None = None, card: ModelCard | None = None) -> Cohort:
         """By default, the labels for a model with this `card` are read as its own were."""
         if len(self.label_column) > 1:
             raise UsageError("Only `train` takes more than one --label-column.")
-        given = {"merge": self._merges(), "slide_mpp": slide_mpp, "label_column": next(iter(self.label_column), None)}
+        given = {"slide_mpp": slide_mpp, "label_column": next(iter(self.label_column), None)}
         return cohort_of(path, self.given | given, card)
 
     def _merges(self) -> dict[str, str]:

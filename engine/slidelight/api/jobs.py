@@ -18,6 +18,7 @@ from slidelight.api.arguments import (
     require_agreement,
     sources_of,
 )
+from slidelight.api.label_columns import cohorts_of
 from slidelight.api.labels import CohortArguments, PatientArguments, TrainingArguments, cohort_of, samples_of
 from slidelight.api.measurements import Evaluation, Training
 from slidelight.api.predictions import Prediction, Predictions
@@ -35,6 +36,7 @@ from slidelight.encoders.catalogue import DEFAULT_ENCODER
 from slidelight.encoders.devices import check_device_name
 from slidelight.encoders.encoder import Precision
 from slidelight.evaluation.outlined_cohort import Annotations
+from slidelight.exports.study.results import Statistics
 from slidelight.finetuning.tuning import Tuning
 from slidelight.models import file
 from slidelight.models.model import Model
@@ -49,9 +51,9 @@ from slidelight.workflows import import_checkpoint as importing
 from slidelight.workflows import predict as predicting
 from slidelight.workflows import pretrain as pretraining
 from slidelight.workflows import recalibrate as recalibrating
-from slidelight.workflows import train as training
 from slidelight.workflows.check import check_cohort
 from slidelight.workflows.patients import Patients
+from slidelight.workflows.study import train_study
 
 
 @checked
@@ -112,15 +114,23 @@ def train(
     settings: Settings = DEFAULT_SETTINGS,
     seed: int | None = None,
     tensorboard: StrPath | None = None,
+    report: StrPath | None = None,
+    by: str | Iterable[str] = (),
+    prevalence: float | None = None,
     overwrite: bool = False,
     **options: Unpack[TrainingArguments],
-) -> Training:
-    """Cross-validate on class folders, or on any inputs with a table of `labels`, and save the model at `out`."""
+) -> Any:
+    """Cross-validate on class folders, or on any inputs with a table of `labels`, and save the model at `out`.
+
+    Return a `Training` or, for a list as `label_column`, a list of them. `report` is a folder for the results.
+    """
     run = _run(options)
-    done = training.train(
-        cohort_of(cohort, options),
+    done = train_study(
+        cohorts_of(cohort, options),
         path_of(out),
         _recipe(recipe, options) if recipe or chooses_recipe(options) else None,
+        report=optional_path(report),
+        asked=Statistics.of(by, prevalence),
         annotations=Annotations.of(optional_path(annotations), lesions),
         precision=options.get("precision") or "auto",
         settings=settings.with_encoder_id(),
@@ -129,8 +139,10 @@ def train(
         guard=guard_of(overwrite, recipe, options.get("encoder"), settings.context_encoder),
         **run,
     )
-    _warn(done.problems, done.failures)
-    return Training(**vars(done))
+    for one in done:
+        _warn(one.problems, one.failures)
+    trainings = [Training(**vars(one)) for one in done]
+    return trainings if len(done) > 1 or isinstance(options.get("label_column"), list | tuple) else trainings[0]
 
 
 @checked
@@ -153,13 +165,17 @@ def evaluate(
     cohort: StrPath,
     out: StrPath | None = None,
     *,
+    report: StrPath | None = None,
+    against: Model | StrPath | None = None,
+    by: str | Iterable[str] = (),
+    prevalence: float | None = None,
     annotations: StrPath | None = None,
     lesions: str | Iterable[str] = (),
     seed: int = 0,
     overwrite: bool = False,
     **options: Unpack[CohortArguments],
 ) -> Evaluation:
-    """Measure a model on labelled slides that it never saw. With `out`, also write tables and plots there.
+    """Measure a model on labelled slides that it never saw. With `out` (or `report`), write the results there.
 
     `lesions` names the outlines in `annotations` that are lesions, where their names leave that in doubt.
     """
@@ -167,11 +183,14 @@ def evaluate(
     done = evaluating.evaluate(
         loaded,
         cohort_of(cohort, options, loaded.card),
-        optional_path(out),
+        optional_path(out or report),
+        against=against if against is None or isinstance(against, Model) else load_model(against),
+        files=[None if isinstance(own, Model) else optional_path(own) for own in (model, against)],
+        asked=Statistics.of(by, prevalence),
         annotations=Annotations.of(optional_path(annotations), lesions),
         seed=_seed(seed),
         precision=options.get("precision"),
-        guard=guard_of(overwrite, model),
+        guard=guard_of(overwrite, model, against),
         **run,
     )
     _warn(done.problems, done.failures)
