@@ -15,7 +15,7 @@ STRAY_SHARE = 0.005
 """Of a slide's tiles. In thousands, this many look faintly like a finding by chance."""
 CLEAR_LOGIT = 2.0
 """A place that is more like a finding than this is no stray, however small it is."""
-FAINT_LOGIT, SLIDE_SCALE = 0.5, 0.5
+FAINT_LOGIT, SLIDE_SCALE = 0.75, 0.4
 """With these, a map that shows a finding only faintly is too close to call."""
 
 
