@@ -89,9 +89,10 @@ def _state(slide: ReviewedSlide) -> tuple[str, str]:
         return "Not analysed" if slide.is_stopped else "Analysing…" if slide.is_waiting else " ", ""
     if result.prediction is None:
         return "No prediction", ""
+    numbers = "" if result.probabilities else f"{result.chances[:1].upper()}{result.chances[1:]}"  # It has no bars.
     if result.doubt:
-        return result.doubt.words, f"It leans to {result.prediction}."
-    return result.prediction, ""
+        return result.doubt.words, f"It leans to {result.prediction}. {numbers}".strip()
+    return result.prediction, numbers
 
 
 class _Bars(QWidget):

@@ -39,25 +39,17 @@ def refining_tiles(result: Result, view: Region) -> Coords:
 def refine_step(progress: Progress, source: Source, model: "Model", tiles: Coords, side_px: int) -> dict[str, Heatmap]:
     """Return each class's map from overlapping tiles."""
     from slidelight.analysis.corrections import within_outlines
+    from slidelight.analysis.overlapping_tiles import embed_more
     from slidelight.analysis.slide_result import bag_for, recipes_for
-    from slidelight.bags.cache import stored_bag
-    from slidelight.bags.embedding import embed_tiles
     from slidelight.bags.inputs import input_fingerprint
     from slidelight.models.ensemble import tile_probabilities
     from slidelight.models.refining import refined_probabilities
-    from slidelight.models.two_scales import with_context
     from slidelight.reviews.store import stored_marks
-    from slidelight.slides.opening import open_slide
-    from slidelight.tiling.grid import TileGrid
 
     card, plain = model.card, progress.without_details()
-    recipe, *coarser = recipes_for(card, source)[: 2 if card.context else 1]
-    with open_slide(source.path) as slide:
-        bag = embed_tiles(slide, TileGrid(tiles, side_px), recipe, progress=plain)
+    bag = embed_more(model, source, recipes_for(card, source), tiles, side_px, "auto", plain)
     if not len(bag):
         raise UsageError("The tissue in view cannot be read. Move elsewhere, and refine again.")
-    for context in coarser:
-        bag = with_context(bag, stored_bag(source, context, progress=plain)[0])
     assert bag.coords is not None
     if card.small_lesions:
         marks = stored_marks(input_fingerprint(source))
@@ -66,5 +58,6 @@ def refine_step(progress: Progress, source: Source, model: "Model", tiles: Coord
     else:
         scores = tile_probabilities(model, bag.features, bag.coords, side_px)
     return {
-        name: probability_map(bag.coords, side_px, scores[:, column], name) for column, name in enumerate(card.classes)
+        name: probability_map(bag.coords, side_px, scores[:, column], name)
+        for column, name in enumerate(card.task.columns)
     }
