@@ -9,6 +9,7 @@ from slidelight.bags.bag import Bag
 from slidelight.core.geometry import Floats, Indices
 from slidelight.models.ensemble import score_bag
 from slidelight.models.model import ModelCard, Weights
+from slidelight.tiling.sampling import spread_sample
 from slidelight.updating.lessons import KnownTiles
 
 MOST_TILES, TELLING_TILES = 768, 64
@@ -25,16 +26,18 @@ class Example:
     features: Floats
 
 
-def shortened(bag: Bag, card: ModelCard, network: Weights) -> Floats:
-    """Return tiles that stand for a whole slide."""
-    features = bag.sampled(card.recipe.most_tiles if card.recipe else None).features
-    if len(features) <= MOST_TILES + TELLING_TILES:
-        return features
-    logits = score_bag(card, [network], features).tile_logits
+def shortened(bag: Bag, card: ModelCard, network: Weights) -> Indices:
+    """Return the rows of tiles that stand for a whole slide."""
+    rows, most = np.arange(len(bag)), card.recipe and card.recipe.most_tiles
+    if most and bag.coords is not None and bag.side_px:
+        rows = rows[spread_sample(bag.coords, bag.side_px, most)]
+    if len(rows) <= MOST_TILES + TELLING_TILES:
+        return rows
+    logits = score_bag(card, [network], bag.features[rows]).tile_logits
     above = logits - (logits[:, :1] if card.negative else logits.mean(axis=1, keepdims=True))
     findings = above.T[bool(card.negative) :]
     highest = np.argsort(-findings, axis=1)[:, : -(-TELLING_TILES // len(findings))]
-    return features[np.union1d(_spread(len(features), MOST_TILES), highest)]
+    return rows[np.union1d(_spread(len(rows), MOST_TILES), highest)]
 
 
 def examples_of(slide: int, bag: Bag, known: Sequence[KnownTiles]) -> list[Example]:

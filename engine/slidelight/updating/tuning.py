@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
@@ -34,7 +35,7 @@ NEW_WEIGHT = 3
 """A slide that the model has not learnt is drawn this much more often."""
 STATISTICS_TILES = 8000
 MOVED_SHARE, FURTHEST_MOVE = 0.25, 6.0
-ANCHORED_PACE, ANCHORED_MARGIN, SLIDE_MEMORY = 0.4, 0.5, 0.5
+LONGEST_STEP, ANCHORED_MARGIN, SLIDE_MEMORY = 0.15, 0.5, 0.5
 SURE = 1.0
 """A tile this many logits above the threshold is a finding that an anchored network has to keep."""
 
@@ -43,6 +44,9 @@ SURE = 1.0
 class _Batch:
     features: Tensor
     outside: Tensor
+    is_marked: Tensor
+    is_negative: Tensor
+    """For each tile, whether its slide is."""
 
 
 class Tuning:
@@ -61,12 +65,17 @@ class Tuning:
         """An `anchored` network also keeps to its own earlier answers, since the slides that taught them are absent."""
         self._card, self._lessons, self._bags, self._anchored = card, lessons, bags, anchored
         self._method, self._examples = card.network_kind.method, list[Example]()
+        self._marked: list[NDArray[np.bool_]] = []
         samples, means = [], []
         for slide, lesson in enumerate(lessons):
             bag = read(slide)
-            features = shortened(bag, card, networks[lesson.placed.fold or 0])
+            rows, known = shortened(bag, card, networks[lesson.placed.fold or 0]), known_tiles(lesson, bag, card.task)
+            features = bag.features[rows]
+            self._marked.append(
+                np.isin(rows, np.concatenate([rows[:0], *(own.rows for own in known if own.is_marked)]))
+            )
             bags[slide] = torch.from_numpy(features)
-            self._examples += examples_of(slide, bag, known_tiles(lesson, bag, card.task))
+            self._examples += examples_of(slide, bag, known)
             samples.append(sample_tiles(features, -(-STATISTICS_TILES // len(lessons))))
             means.append(bag.features.mean(axis=0))
         self.means, tiles = np.array(means), np.concatenate(samples)
@@ -106,7 +115,10 @@ class Tuning:
             # Adam's step needs a gradient for every weight, though marks alone reach only the tiles' stream.
             (loss + 0 * sum(weight.sum() for weight in layers.weights.values())).backward()
             pace = min(1, (step + 1) / WARM_UP_STEPS) * (1 + math.cos(math.pi * step / STEPS)) / 2
-            optimiser.step(pace * (RAW_RATE if self._is_raw else RATE) * (ANCHORED_PACE if self._anchored else 1))
+            if self._anchored:
+                _least_step(layers, float(loss.detach()), pace)
+            else:
+                optimiser.step(pace * (RAW_RATE if self._is_raw else RATE))
         weights = layers.arrays()
         if not self._is_raw:
             weight, bias = weights[f"{PROJECTION}.weight"], weights[f"{PROJECTION}.bias"]
@@ -141,7 +153,9 @@ class Tuning:
         tiles = [self._bags[slide] for slide in slides.tolist()]
         owned = np.repeat(np.arange(len(tiles)), list(map(len, tiles))) == np.arange(len(tiles))[:, None]
         outside = self._tensor(np.where(owned, np.float32(0), np.float32(-np.inf)))
-        return _Batch(self._standardised(torch.cat(tiles)), outside)
+        marked = np.concatenate([self._marked[slide] for slide in slides.tolist()])
+        negative = owned[[self._lessons[slide].label == self._card.negative for slide in slides.tolist()]].any(axis=0)
+        return _Batch(self._standardised(torch.cat(tiles)), outside, self._tensor(marked), self._tensor(negative))
 
     def _slide_loss(self, layers: TorchLayers, slides: Indices, batch: _Batch) -> Tensor:
         """Every tile of a negative slide is known too."""
@@ -150,8 +164,7 @@ class Tuning:
         scores = self._method.score(layers, self._drop(batch.features), batch.outside)
         losses = self._objective.losses(layers, scores, batch.outside, self._tensor(self._objective.wanted[slides]))
         loss: Tensor = losses[self._tensor(labelled)].mean()
-        if (negative := np.array([self._lessons[slide].label == self._card.negative for slide in slides])).any():
-            tiles = (batch.outside[self._tensor(negative)] == 0).any(0)
+        if (tiles := batch.is_negative).any():
             loss = loss + TILE_WEIGHT * self._cost(self._margins(scores)[tiles]).mean()
         return loss
 
@@ -175,13 +188,16 @@ class Tuning:
     def _memory_loss(self, layers: TorchLayers, earlier: TorchLayers, batch: _Batch, directions: Tensor) -> Tensor:
         """The new slides may show nothing of what the network knew, so some of their tiles are made to look like it.
 
-        What it was sure of has to stay found, and nothing else may rise. Doubtful findings are free to go.
+        What it was sure of has to stay found, and nothing else may rise. Doubtful findings are free to go, and
+        the tiles that were corrected are left out.
         """
         count, bags = len(batch.features), len(batch.outside)
         own = self._tensor(self._random.integers(len(directions), size=bags))[(batch.outside == 0).int().argmax(0)]
         lengths = self._random.uniform(0, FURTHEST_MOVE, count) * (self._random.random(count) < MOVED_SHARE)
-        features = batch.features + self._tensor(lengths.astype(np.float32))[:, None] * directions[own]
         with torch.no_grad():
+            is_wrong = batch.is_negative & (self._margins(self._alone(earlier, batch.features)) > 0).any(1)
+            features = torch.where((batch.is_marked | is_wrong)[:, None], self._tiles.mean(0), batch.features)
+            features += self._tensor(lengths.astype(np.float32))[:, None] * directions[own]
             then = self._method.score(earlier, features, batch.outside)
         now = self._method.score(layers, features, batch.outside)
         was, has = self._margins(then), self._margins(now)
@@ -212,6 +228,16 @@ class Tuning:
 
     def _tensor(self, values: np.ndarray) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(values)).to(self._bags.device)
+
+
+@torch.no_grad()
+def _least_step(layers: TorchLayers, loss: float, pace: float) -> None:
+    """Take the shortest step that would remove the loss (Polyak's). Adam would move every weight, needed or not."""
+    slopes = [(weight, weight.grad) for weight in layers.weights.values() if weight.grad is not None]
+    length = math.sqrt(sum(float(slope.square().sum()) for _, slope in slopes)) + 1e-12
+    for weight, slope in slopes:
+        weight -= slope * (pace * min(loss / length, LONGEST_STEP) / length)
+        weight.grad = None
 
 
 def _tile_thresholds(card: ModelCard) -> Floats:
