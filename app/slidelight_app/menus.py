@@ -43,6 +43,8 @@ class Menus(QObject):
         self._fill_file_menu(bar.addMenu("&File"))
         for menu in (*commands.menus, window.cases.menu):
             bar.addMenu(menu)
+        commands.menus[-1].addSeparator()
+        commands.menus[-1].addActions(window.improving.actions)
         self.export, self.model = bar.addMenu("E&xport"), QMenu(window)
         fill_export_menu(self.export, window, window.review, window.jobs)
         self.export.addSeparator()
@@ -63,6 +65,7 @@ class Menus(QObject):
         _add(menu, "Open a model…", self._opener.choose_model)
         if model is not None:
             _add(menu, "How well does this model do?", partial(self._window.show_metrics, model))
+            menu.addActions(self._window.improving.actions)
         self._add_recent(menu, [path for path in Recent.MODELS.paths() if model is None or path != model.path])
 
     def _fill_file_menu(self, menu: QMenu) -> None:

@@ -19,6 +19,7 @@ from slidelight_app.review.restoring import ReviewsNotice
 from slidelight_app.review.second_reads.handover import Handover
 from slidelight_app.review.shown import OpenModel
 from slidelight_app.review.watched_folder import WatchedFolder
+from slidelight_app.train.improving import Improving
 from slidelight_app.ui.choosers import open_folder
 from slidelight_app.ui.notice import Notice, NoticeArea
 from slidelight_app.ui.recent import Recent
@@ -50,6 +51,10 @@ class Workspace(QMainWindow):
         self.handover.imported.connect(self._tell_of_import)
         self.second_reads: SecondReadsView | None = None
         self.training: TrainingView | None = None
+        self.improving = Improving(self, self.review, self.notice)
+        self.improving.update_wanted.connect(lambda path, slides: self._training_view().update_model(path, slides))
+        self.improving.review_wanted.connect(self.show_review)
+        self.page_changed.connect(self.improving.follow_page)
         self.encoders: EncodersView | None = None
         self.setCentralWidget(NoticeArea(self.pages, self.reviews_notice, self.model_notice, self.notice))
         self.review.teaching.saved.connect(partial(self.load_model, then=self._use_taught))
@@ -88,6 +93,7 @@ class Workspace(QMainWindow):
     def use_model(self, model: OpenModel) -> None:
         current = self.review.worklist.model
         if current is None or (current.path, current.model.identity) != (model.path, model.model.identity):
+            self.improving.follow_model()
             self.review.use_model(model)
         Recent.MODELS.remember([model.path])
         self.model_changed.emit(model)
@@ -135,6 +141,17 @@ class Workspace(QMainWindow):
         return self.second_reads
 
     def show_training(self) -> "TrainingView":
+        self._show_page(view := self._training_view(), self.train_tab)
+        return view
+
+    def _show_fold(self, source: Source, path: Path, fold: int) -> None:
+        def show(model: OpenModel) -> None:
+            self.use_model(model)
+            self.improving.show_fold(source, model, fold)
+
+        self.load_model(path, show)
+
+    def _training_view(self) -> "TrainingView":
         if self.training is None:
             from slidelight_app.train.view import TrainingView
 
@@ -146,7 +163,12 @@ class Workspace(QMainWindow):
             self.training.slide_requested.connect(
                 lambda slide, model: self.opening_wanted.emit([model, slide] if model else [slide])
             )
-        self._show_page(self.training, self.train_tab)
+            self.training.fold_requested.connect(self._show_fold)
+            self.training.update_wanted.connect(self.improving.update)
+            self.training.updated.connect(
+                lambda news: self.notice.offer(news, "Compare them", lambda: self.show_training().show_task())
+            )
+            self.pages.addWidget(self.training)
         return self.training
 
     def show_encoders(self) -> "EncodersView":

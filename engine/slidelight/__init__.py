@@ -9,10 +9,11 @@ from slidelight.core.errors import Cancelled, FileError, SlidelightError
 __all__ = [
     "Alignment", "Bag", "Cancelled", "Case", "Check", "Comparison", "Evaluation", "ExportOptions", "ExportedReviews",
     "Field", "FigureOptions", "FileError", "Findings", "Finetuning", "ImportedReviews", "Layer", "Layout", "Model",
-    "Overlay", "Prediction", "Predictions", "Pretraining", "Recipe", "Region", "Result", "ReviewAgreement", "Settings",
-    "Shapes", "SlidelightError", "Style", "Training", "Update", "align", "cases", "check", "compare", "embed",
-    "evaluate", "export_reviews", "export_slide", "figure", "finetune", "import_checkpoint", "import_pcam",
-    "import_reviews", "load_model", "predict", "pretrain", "recalibrate", "recipe", "review_agreement", "train",
+    "ModelUpdate", "Overlay", "Prediction", "Predictions", "Pretraining", "Recipe", "Region", "Result",
+    "ReviewAgreement", "Settings", "Shapes", "SlidelightError", "Style", "Suggestions", "Training", "Update",
+    "align", "cases", "check", "compare", "embed", "evaluate", "export_reviews", "export_slide", "figure", "finetune",
+    "import_checkpoint", "import_pcam", "import_reviews", "load_model", "predict", "pretrain", "recalibrate", "recipe",
+    "review_agreement", "suggest", "train", "update",
 ]  # fmt: skip
 
 # Libraries read these as they are imported.
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from slidelight.api.own_work import align, export_slide, figure
     from slidelight.api.predictions import Prediction, Predictions
     from slidelight.api.reviews import export_reviews, import_reviews, review_agreement
+    from slidelight.api.updating import suggest, update
     from slidelight.bags.bag import Bag
     from slidelight.bags.recipe import Recipe
     from slidelight.cohorts.check import Check
@@ -62,10 +64,13 @@ if TYPE_CHECKING:
     from slidelight.workflows.finetune import Finetuning
     from slidelight.workflows.pretrain import Pretraining
     from slidelight.workflows.second_reads import ReviewAgreement
+    from slidelight.workflows.suggest import Suggestions
+    from slidelight.workflows.update import ModelUpdate
 else:  # Hidden from type checkers, which would accept any misspelt name.
     _HOMES = (
         "core.progress", "results.heatmap", "results.overlay", "exports.options", "api.predictions", "api.jobs",
         "workflows.compare", "workflows.pretrain", "workflows.finetune", "api.reviews", "api.own_work", "api.case",
+        "api.updating",
     )  # fmt: skip
 
     def __getattr__(name):

@@ -24,6 +24,8 @@ COMMANDS = {
     "case": "Show each case's findings and sign-offs, and write its report.",
     "compare": "Compare methods, encoders and settings on the same folds.",
     "recalibrate": "Adapt a model to your laboratory, or set its sensitivity.",
+    "update": "Make a new version of a model from the signed slides and the marks.",
+    "suggest": "Say which slides, regions and labels to look at next.",
     "download": "Get a pathology encoder, which training then tries.",
     "pretrain": "Train an encoder on your own slides, without labels.",
     "finetune": "Train a model and its encoder end to end.",

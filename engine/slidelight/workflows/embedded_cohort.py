@@ -69,9 +69,8 @@ class EmbeddedCohort:
         caveats = dict.fromkeys((*card.caveats, *(problem.caveat for problem in problems if problem.caveat)))
         model = fitted.model.changed(caveats=tuple(caveats))
         if fitted.scores:
-            record_cohort(
-                model, placed_by(self.cohort.samples, for_each_slide(fitted.scores, plan.bags if plan else None))
-            )
+            scores = for_each_slide(fitted.scores, plan.bags if plan else None)
+            record_cohort(model, placed_by(self.cohort.samples, scores), fitted.held_out)
         failures, folds = (*check.failures, *self.failures), plan.fold_of_each if plan else ()
         return Training(model, path, failures, fitted.held_out, problems, self.cohort, folds)
 
