@@ -136,7 +136,7 @@ class Workspace(QMainWindow):
 
             self.second_reads = SecondReadsView(self.review, self.handover)
             self.second_reads.slide_wanted.connect(self.show_review)
-            self.second_reads.slide_wanted.connect(self.review.open_entry)
+            self.second_reads.slide_wanted.connect(self.review.worklist_panel.opened)
         self._show_page(self.second_reads, self.reads_tab)
         return self.second_reads
 
