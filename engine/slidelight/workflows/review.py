@@ -16,6 +16,7 @@ from slidelight.core.progress import Progress, Update
 from slidelight.results.regions import SuspiciousRegion, suspicious_regions
 from slidelight.results.result import Result
 from slidelight.reviews.database import ReviewsError
+from slidelight.reviews.locations import note_location
 from slidelight.reviews.marks import Mark
 from slidelight.reviews.question import Question
 from slidelight.reviews.sign_offs import Reviewer, SignOffs
@@ -113,6 +114,7 @@ def recall_step(_: Progress, source: Source, model: "Model | None") -> SlideReco
         raise Cancelled  # Only embedding reports progress.
 
     content, analysis = input_fingerprint(source), None
+    note_location(content, source)
     if model is not None:
         with suppress(Cancelled, SlidelightError):  # `analyse_step` meets the error again, and reports it.
             analysis = _analysis(source, content, model, Progress(give_up))
