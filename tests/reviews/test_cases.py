@@ -20,7 +20,7 @@ from slidelight.reviews.question import Question
 from slidelight.reviews.review import Decision
 from slidelight.reviews.sign_offs import Reviewer
 from slidelight.reviews.sizes import LYMPH_NODES, Bands, ModelSizes, Origin, Quantity, Size, save_bands, saved_bands
-from slidelight.reviews.store import stored_sign_offs
+from slidelight.reviews.store import record_review, stored_sign_offs
 from slidelight.slides.fingerprint import fingerprint
 from slidelight.tasks.prediction import Prediction, Status
 from support.exporting import pdf_text
@@ -149,6 +149,20 @@ def test_a_blinded_reviewer_sees_no_other_opinion_of_a_case():
     assert read(viewer=BLIND_BEN).entries == ()
     read(viewer=BLIND_BEN).sign(BLIND_BEN, "tumor")
     assert [one.blinded for one in read(viewer=BLIND_BEN).sign_offs.reviews] == [False, True]
+
+
+def test_a_consensus_on_the_slides_settles_the_case():
+    sign_all()
+    read().sign(ADA, "tumor")
+    for slide in "abc":
+        sign("normal", "Ben", slide=slide)
+    read().sign(Reviewer("Ben"), "normal")
+    assert (read().is_disputed, read().settlement) == (True, "")
+    record_review(stored_sign_offs("a", TUMOR).settled_as("tumor", "Ada", ""))
+    assert (read().is_disputed, read().settlement) == (
+        False,
+        "Settled by consensus: tumor. Ben had signed it off as normal.",
+    )
 
 
 def test_a_moved_slide_stays_moved_under_any_name_and_can_go_back():

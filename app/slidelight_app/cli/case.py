@@ -127,6 +127,7 @@ def _text(case: Case, file: Path | None, bands: Bands, *, has_model: bool) -> st
     for review in case.sign_offs.reviews:
         changes = case.changes_since(review)
         lines.append(" ".join([f"  Sign-off by {review.said}.", *["Since then:"] * bool(changes), *changes]))
+    lines += [f"  {case.settlement}"] * bool(case.settlement) + ["  The reviewers disagree."] * case.is_disputed
     readers = [(name, Findings.by(case, name)) for name in case.reviewers]
     readers += [("Model's estimates", totals)] if has_model and (totals := Findings.of_model(case)) else []
     for name, findings in readers:

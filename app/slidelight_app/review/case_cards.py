@@ -72,9 +72,11 @@ class SlideCard(QFrame):
         self, case: Case, slide: CaseSlide, image: QImage | None, reviewer: str, bands: Bands, *, has_model: bool
     ) -> None:
         self.slide, review = slide, slide.review_by(reviewer)
-        self.name.setText(slide.name)
+        rest = slide.name.removeprefix(case.name)  # The heading has the case's name already.
+        self.name.setText(rest[1:] if rest != slide.name and len(rest) > 1 and not rest[0].isalnum() else slide.name)
         self.picture.image = image
-        self.picture.setText("" if slide.source else "It belongs to this case,\nand is not in the worklist.")
+        blank = "No picture" * bool(slide.error or (slide.source and slide.source.kind != "slide"))
+        self.picture.setText(blank if slide.source else "It belongs to this case,\nand is not in the worklist.")
         self.picture.setEnabled(slide.source is not None)
         self.picture.setAccessibleName(f"Open {slide.name}")
         self.picture.update()
@@ -101,7 +103,7 @@ class SlideCard(QFrame):
         self._model.setToolTip(plain_tip(slide.error or "\n".join(notes)))
         self._model.setVisible(has_model or slide.error is not None)
         others = [one.said for one in slide.sign_offs.reviews if one.reviewer != reviewer and not one.is_consensus]
-        set_role(self.others, "warning" if slide.sign_offs.is_disputed else "muted")
+        set_role(self.others, "error" if slide.sign_offs.is_disputed else "muted")
         show_text(self.others, "\n".join(others))
 
 

@@ -17,7 +17,8 @@ from slidelight.reviews.case import Case, CaseSlide
 from slidelight.reviews.case_store import move_slide, record_sizes
 from slidelight.reviews.size_choices import SizeChoice
 from slidelight.reviews.sizes import Bands, Size, save_bands
-from slidelight.workflows.case import anonymised, export_case, kept_result_step, size_choices_step, survey_step
+from slidelight.workflows.case import anonymised, export_case
+from slidelight.workflows.case_slide import kept_result_step, size_choices_step, survey_step
 from slidelight.workflows.review import reviewed_result_step
 from slidelight_app.jobs.job import on_slide
 from slidelight_app.jobs.queue import Queue
@@ -170,11 +171,11 @@ class CaseCommands(QObject):
         self._session.refresh()
         model, viewer, bands = self._worklist.model, self._session.reviewer, self.view.bands
         shown, guard = (
-            self._worklist.read_case(group),
-            Guard.of(*self._worklist.entries, model and model.path, overwrite=True),
+            self._worklist.read_case(group, self.view.surveys.slide_of),
+            Guard.of(*self._worklist.entries, model.path if model else None, overwrite=True),
         )
         analyse = partial(reviewed_result_step, model=model.model) if model else None
-        background = Background(model and model.model.card, model.name if model else "", reviewer=viewer)
+        background = Background(model.model.card if model else None, model.name if model else "", reviewer=viewer)
 
         def work(runner: Runner, progress: Progress) -> None:
             slides = []

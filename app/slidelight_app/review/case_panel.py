@@ -62,6 +62,7 @@ class CasePanel(QFrame):
         self.history, self._history_title = label(role="muted", wrap=True), label("History", "heading")
         self.state, self.others = label(role="heading", wrap=True), label(wrap=True)
         self.changes, self.waiting = label(role="warning", wrap=True), label(role="muted", wrap=True)
+        self.dispute = label(role="warning", wrap=True)
         self.comment = QLineEdit(placeholderText="Comment on the case")
         self.comment.setAccessibleName("Comment on the case")
         self.comment.textEdited.connect(lambda text: self._drafts.update({self._author: text}))
@@ -76,7 +77,9 @@ class CasePanel(QFrame):
         above = scrolling(frame(findings, "panel"))
         above.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         title, buttons = row(self.state, self.undo_button, grow=0), row(self.sign_button, self.defer_button, grow=0)
-        below = column(title, self.others, self.changes, self.waiting, self.comment, buttons, margin=MARGIN)
+        below = column(
+            title, self.others, self.dispute, self.changes, self.waiting, self.comment, buttons, margin=MARGIN
+        )
         self.setLayout(column(above, frame(None, "rule"), below, gap=0, grow=0))
         self.setProperty("role", "panel")
         self.setFixedWidth(WIDTH_PX)
@@ -85,7 +88,8 @@ class CasePanel(QFrame):
         self._case, name = case, self._session.reviewer.name
         findings, estimates = Findings.by(case, name), Findings.of_model(case)
         hint = "Confirm or measure each positive slide with “Sizes…”." * bool(findings.unmeasured_slides)
-        self.own.present(findings.lines(bands), hint)
+        settled = f"With the consensus on {counted(case.settled_slides, 'slide')}. " * bool(case.settled_slides)
+        self.own.present(findings.lines(bands), settled + hint)
         self.model.present(
             estimates.lines(bands) if estimates else {}, "Hidden until you have called every slide." * (not estimates)
         )
@@ -166,26 +170,18 @@ class CasePanel(QFrame):
         state = f"Signed off as {own.answer}" if own and is_signed else "Deferred" if own else "Not signed off yet"
         self.state.setText(f"{state} · {own.reviewer}" if own else state)
         self.undo_button.setVisible(own is not None)
-        others = [
-            one.said + " (changed since)" * bool(case.changes_since(one))
-            for one in case.sign_offs.reviews
-            if one != own
-        ]
-        set_role(self.others, "warning" if case.sign_offs.is_disputed else "")
-        show_text(self.others, "\n".join(["The reviewers disagree"] * case.sign_offs.is_disputed + others))
+        standing = (one for one in case.sign_offs.reviews if one != own and not case.is_overruled(one))
+        others = [one.said + " (changed since)" * bool(case.changes_since(one)) for one in standing]
+        show_text(self.others, "" if case.is_disputed else "\n".join(filter(None, [case.settlement, *others])))
+        show_text(self.dispute, "\n".join(["The reviewers disagree", *others]) if case.is_disputed else "")
         more = [f"And {len(changes) - MOST_CHANGES} more changes."] * (len(changes) > MOST_CHANGES)
         show_text(self.changes, "\n".join(["Since your sign-off:"] * bool(changes) + changes[:MOST_CHANGES] + more))
         show_text(
             self.waiting, "" if calls else f"First review its {counted(findings.undecided_slides, 'remaining slide')}."
         )
         verb = "Sign off again" if changes else "Sign off"
-        text = (
-            f"{verb}: {calls[0] or 'not applicable'}"
-            if len(calls) == 1
-            else f"{verb} as…"
-            if calls
-            else "Sign off the case"
-        )
+        text = f"{verb}: {calls[0] or 'not applicable'}" if len(calls) == 1 else f"{verb} as…"
+        text = text if calls else "Sign off the case"
         self.sign_button.setText(plain_caption(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, 165)))
         self.sign_button.setEnabled(bool(calls) and (not is_signed or bool(changes) or len(calls) > 1))
         self.defer_button.setEnabled(all(slide.fingerprint for slide in case.slides) and (own is None or is_signed))

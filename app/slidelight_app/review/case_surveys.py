@@ -11,10 +11,11 @@ from PySide6.QtGui import QImage
 
 from slidelight.core.errors import SlidelightError
 from slidelight.reviews.case import CaseSlide
-from slidelight.workflows.case import Survey, kept_result_step, survey_step
+from slidelight.workflows.case_slide import Survey, kept_result_step, survey_step
 from slidelight_app.jobs.job import on_slide
 from slidelight_app.jobs.queue import Jobs, Queue
 from slidelight_app.review.entries import WorklistEntry
+from slidelight_app.review.session import ReviewSession
 from slidelight_app.review.worklist import Worklist, case_slide
 from slidelight_app.ui.images import image_of
 
@@ -33,9 +34,9 @@ class _Read(NamedTuple):
 class CaseSurveys(QObject):
     arrived = Signal()
 
-    def __init__(self, jobs: Jobs, worklist: Worklist, parent: QObject) -> None:
+    def __init__(self, jobs: Jobs, worklist: Worklist, session: ReviewSession, parent: QObject) -> None:
         super().__init__(parent)
-        self._jobs, self._worklist, self._is_reading = jobs, worklist, False
+        self._jobs, self._worklist, self._session, self._is_reading = jobs, worklist, session, False
         self._read: LRUCache[WorklistEntry, _Read] = LRUCache(KEPT)
 
     def ask_for(self, entries: Sequence[WorklistEntry]) -> None:
@@ -45,7 +46,7 @@ class CaseSurveys(QObject):
         if not self._is_reading and (entry := next(filter(self.is_awaited, entries), None)):
             self._is_reading, model = True, self._worklist.model
             analyse = partial(kept_result_step, model=model.model) if model and entry.prediction else None
-            work = on_slide(survey_step, entry.source, analyse, PICTURE_PX)
+            work = on_slide(survey_step, entry.source, analyse, PICTURE_PX, self._session.reviewer.name)
             job = self._jobs.submit("", work, Queue.BROWSING, report_failure=False)
             job.succeeded.connect(take := partial(self._take, entry, self._state(entry)))
             job.failed.connect(take)
@@ -57,7 +58,7 @@ class CaseSurveys(QObject):
         """Read these slides, or all, again: their outlines say which tissue counts."""
         for entry, read in list(self._read.items()):
             if fingerprints is None or entry.fingerprint in fingerprints:
-                self._read[entry] = read._replace(state=())
+                self._read[entry] = read._replace(state=read.state[-1:])
 
     def slide_of(self, entry: WorklistEntry) -> CaseSlide:
         known, read = case_slide(entry), self._current(entry)
@@ -66,14 +67,14 @@ class CaseSurveys(QObject):
         return replace(known, model_sizes=read.slide.model_sizes, tissue_mm2=read.slide.tissue_mm2)
 
     def picture_of(self, entry: WorklistEntry, *, with_heatmap: bool) -> QImage | None:
-        """A heatmap that is out of date is never shown."""
-        if (read := self._read.get(entry)) is None:
+        """A heatmap that is out of date is never shown, nor a picture with the last reviewer's outlines."""
+        if (read := self._read.get(entry)) is None or read.state[-1] != self._session.reviewer.name:
             return None
         return read.heatmap if with_heatmap and self._current(entry) and read.heatmap else read.picture
 
     def _state(self, entry: WorklistEntry) -> tuple[object, ...]:
         model = self._worklist.model
-        return entry.fingerprint, entry.prediction, model and model.model.identity
+        return entry.fingerprint, entry.prediction, model and model.model.identity, self._session.reviewer.name
 
     def _current(self, entry: WorklistEntry) -> _Read | None:
         read = self._read.get(entry)

@@ -27,7 +27,7 @@ class CaseView(QFrame):
         self.group: entries.Case | None = None
         """None while the slide is showing instead."""
         self.case: Case | None = None
-        self.bands, self.surveys = saved_bands(), CaseSurveys(page.jobs, page.worklist, self)
+        self.bands, self.surveys = saved_bands(), CaseSurveys(page.jobs, page.worklist, page.session, self)
         self._had_sidebar, self._sizes = True, list[int]()
         self._left: WorklistEntry | None = None
         """The slide that was open, and still is behind the case."""

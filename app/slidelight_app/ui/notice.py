@@ -1,4 +1,4 @@
-"""Messages that float over the top of the window. Each stays until it is dismissed, and never takes the keyboard."""
+"""Messages that float over the foot of the window. Each stays until it is dismissed, and never takes the keyboard."""
 
 from collections.abc import Callable
 
@@ -8,6 +8,8 @@ from PySide6.QtWidgets import QFrame, QWidget
 from slidelight_app.ui.widgets import GAP, MARGIN, action, button, column, label, leave_focus, row, tool_button
 
 MAX_MESSAGES = 3
+FOOT_PX = 72
+"""Leaves the scale bar, the legend and a page's last row of buttons clear."""
 WIDEST_PX = 760
 WIDEST_SHARE = 0.52
 """Of the window, which leaves the worklist and the side panel clear."""
@@ -78,11 +80,11 @@ class NoticeArea(QFrame):
         return super().event(event)
 
     def _place(self) -> None:
-        """A new notice goes below those that are showing."""
+        """A new notice goes above those that are showing."""
         self._shown = [notice for notice in dict.fromkeys([*self._shown, *self._notices]) if not notice.isHidden()]
-        width, top = min(WIDEST_PX, round(WIDEST_SHARE * self.width())), GAP
+        width, top = min(WIDEST_PX, round(WIDEST_SHARE * self.width())), self.height() - FOOT_PX
         for notice in self._shown:
             height = max(notice.heightForWidth(width), notice.minimumSizeHint().height())
-            notice.setGeometry((self.width() - width) // 2 - 2 * GAP, top, width, height)
+            notice.setGeometry((self.width() - width) // 2 - 2 * GAP, top - height, width, height)
             notice.raise_()
-            top += height + GAP // 2
+            top -= height + GAP // 2

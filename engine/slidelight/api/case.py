@@ -93,7 +93,7 @@ def bands_of(given: str | Sequence[float] | None) -> Bands:
 
 def facts_of(case: reviewed.Case, bands: Bands, *, has_model: bool) -> dict[str, Any]:
     def totals(findings: Findings | None) -> dict[str, Any] | None:
-        return findings and asdict(findings) | {"size_band": findings.band(bands)}
+        return asdict(findings) | {"size_band": findings.band(bands)} if findings else None
 
     def slide_facts(slide: reviewed.CaseSlide) -> dict[str, Any]:
         reviews = {}
@@ -113,6 +113,7 @@ def facts_of(case: reviewed.Case, bands: Bands, *, has_model: bool) -> dict[str,
     return {
         "case": case.name,
         "sign_offs": sign_offs,
+        "disputed": case.is_disputed,
         "reviewers": {name: totals(Findings.by(case, name)) for name in case.reviewers},
         "model": totals(Findings.of_model(case)) if has_model else None,
         "slides": list(map(slide_facts, case.slides)),

@@ -8,7 +8,7 @@ from PIL import Image
 
 from slidelight.core.geometry import Region
 from slidelight.core.text import counted
-from slidelight.exports.captions import LEGEND_WIDTH, legend, notice, scale_bar
+from slidelight.exports.captions import legend, notice, scale_bar
 from slidelight.exports.drawn_marks import draw_marks
 from slidelight.exports.export_input import ExportInput
 from slidelight.exports.model_report import describe_model
@@ -68,21 +68,23 @@ def write_case_report(
         report = Report("Case report", case.name)
         _sign_offs(report, case)
         for reviewer in case.reviewers:
-            report.section(f"Findings of {reviewer}", 4 * BODY.leading)
+            report.section(
+                f"Findings of {reviewer}" + ", after consensus" * bool(case.settled_slides), 4 * BODY.leading
+            )
             report.fields(Findings.by(case, reviewer).lines(bands))
         if case.reviewers:
+            report.y += 4
             report.paragraph(SIZES_KEY + _bands_key(bands), FAINT)
         if model is not None:
             report.section("The model's estimates", 4 * BODY.leading)
             findings = Findings.of_model(case)
             report.fields(findings.lines(bands)) if findings else report.paragraph(f"{BLINDED}.")
-        report.section(counted(len(case.slides), "slide"), PICTURE_HEIGHT + 40)
+        keys = sorted((one.key for one in pictures.values() if one.key), key=lambda key: key[0].unseen is not None)
+        report.section(counted(len(case.slides), "slide"), PICTURE_HEIGHT + 40 + 50 * bool(keys))
+        for heatmap, overlay in {key[0].title: key for key in keys}.values():
+            report.y = legend(report.page, LEFT + PICTURE_WIDTH + GAP, report.y, heatmap, overlay) + 2
         for number, slide in enumerate(case.slides):
             _slide(report, case, slide, pictures.get(number), bands, has_model=model is not None)
-        keys = sorted((one.key for one in pictures.values() if one.key), key=lambda key: key[0].unseen is not None)
-        for heatmap, overlay in {key[0].title: key for key in keys}.values():
-            report.room(50)
-            report.y = legend(report.page, LEFT + WIDTH - LEGEND_WIDTH, report.y, heatmap, overlay) + 4
         _history(report, case)
         if model is not None and (identity := model[1]):
             report.section("Model", 120)
@@ -108,7 +110,10 @@ def _sign_offs(report: Report, case: Case) -> None:
     report.section("Sign-off of the case")
     if not case.sign_offs.signed:
         _warn(report, ["Nobody has signed this case off."])
-    if case.sign_offs.is_disputed:
+    if case.settlement:
+        report.paragraph(case.settlement, BOLD)
+        report.y += 4
+    if case.is_disputed:
         _warn(report, [f"The reviewers disagree ({case.sign_offs.answers})."])
     if disputed := [slide.name for slide in case.slides if slide.sign_offs.is_disputed]:
         _warn(report, [f"The reviewers disagree on {', '.join(disputed)}."])
@@ -117,7 +122,7 @@ def _sign_offs(report: Report, case: Case) -> None:
         report.row([review.reviewer, said], [NAME_COLUMN, WIDTH - NAME_COLUMN], [BOLD, BOLD])
         fields = {"Time": _when(review) + ", with the model hidden" * review.blinded, "Comment": review.comment}
         report.fields({name: value for name, value in fields.items() if value})
-        if changes := case.changes_since(review):
+        if (changes := case.changes_since(review)) and not case.is_overruled(review):
             _warn(report, [" ".join(["The case has changed since this sign-off.", *changes])])
         report.y += 3
 
@@ -129,7 +134,7 @@ def _scale(area: Region) -> float:
 def _slide_lines(case: Case, slide: CaseSlide, bands: Bands, *, has_model: bool) -> list[tuple[str, Type]]:
     lines = []
     for review in slide.sign_offs.reviews:
-        lines.append((review.said, BOLD))
+        lines.append((review.said + " (blinded)" * review.blinded, BOLD))
         sizes = [] if review.is_consensus else sizes_by(case, slide, review.reviewer, bands)
         lines += [(text, BODY) for text in (*sizes, review.comment and f"“{review.comment}”") if text]
     lines = lines or [("Not reviewed", BOLD)]

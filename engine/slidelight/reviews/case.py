@@ -113,6 +113,28 @@ class Case:
         chosen = [review for review in reviews if self.is_positive(review)] or [one for one in reviews if one.label]
         return list({(review.label or "").casefold(): review.label for review in chosen}.values()) or [None]
 
+    def is_overruled(self, review: Review) -> bool:
+        """Whether a consensus on its slides has taken away the class that a sign-off gave the case."""
+        calls = [(call or "").casefold() for call in self.calls_open_to(review.reviewer)]
+        return bool(review.is_signed and self.settled_slides and calls and (review.label or "").casefold() not in calls)
+
+    @property
+    def settled_slides(self) -> int:
+        return sum(slide.sign_offs.consensus is not None for slide in self.slides)
+
+    @property
+    def is_disputed(self) -> bool:
+        return SignOffs(tuple(one for one in self.sign_offs.signed if not self.is_overruled(one))).is_disputed
+
+    @property
+    def settlement(self) -> str:
+        """What a consensus made of the sign-offs that it overruled, if there are any."""
+        if not (overruled := list(filter(self.is_overruled, self.sign_offs.signed))):
+            return ""
+        calls = ", ".join(call or Decision.NOT_APPLICABLE for call in self.calls_open_to(overruled[0].reviewer))
+        before = (f"{one.reviewer} had signed it off as {one.answer}." for one in overruled)
+        return " ".join([f"Settled by consensus: {calls}.", *before])
+
     def changes_since(self, review: Review) -> list[str]:
         """Return, in sentences, how the case differs from what a sign-off was given for."""
         entry = next(entry for entry in self.entries if entry.review.id == review.id)

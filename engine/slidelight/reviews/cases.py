@@ -46,7 +46,7 @@ class Findings:
             if review is None or review.label is not None:
                 largest, share = (slide.value_by(reviewer, quantity) for quantity in Quantity)
                 slides.append(
-                    _Slide(review and review.label, case.is_positive(review), largest, share, slide.tissue_mm2)
+                    _Slide(review.label if review else None, case.is_positive(review), largest, share, slide.tissue_mm2)
                 )
         return cls._of(slides, case.negative, reviewer_summary(reviews, case.negative))
 
@@ -70,11 +70,12 @@ class Findings:
     def _of(cls, slides: Sequence[_Slide], negative: str | None, summary: str) -> "Findings":
         positive, undecided = [one for one in slides if one.is_positive], sum(one.call is None for one in slides)
         lengths, share = [one.largest_mm for one in positive if one.largest_mm], None
+        areas = [one.tissue_mm2 for one in slides]
         if slides and not undecided and not positive:
             share = 0.0
-        elif slides and not undecided and all(one.share for one in positive) and all(one.tissue_mm2 for one in slides):
+        elif slides and not undecided and all(one.share and one.tissue_mm2 for one in positive) and None not in areas:
             involved = sum((one.share or 0) * (one.tissue_mm2 or 0) for one in positive)
-            share = min(1.0, involved / sum(one.tissue_mm2 or 0 for one in slides))
+            share = min(1.0, involved / sum(filter(None, areas)))
         return cls(
             slides=len(slides),
             positive_slides=None if negative is None else len(positive),
@@ -158,9 +159,10 @@ def _summary(calls: Sequence[str | None], negative: str | None, open_words: str)
 
 def sizes_by(case: Case, slide: CaseSlide, reviewer: str, bands: Bands) -> list[str]:
     """Return a reviewer's sizes of a slide in words, each with how they came by it. Only a positive slide has any."""
-    if not case.is_positive(slide.review_by(reviewer)):
-        return []
     largest, share = (slide.size_by(reviewer, quantity) for quantity in Quantity)
+    is_expected = case.is_positive(slide.sign_offs.by(reviewer)) or largest or share
+    if not (is_expected and case.is_positive(slide.review_by(reviewer))):
+        return []
     return [
         f"Largest {bands.length_text(largest.value or 0)}, {largest.origin}" if largest else "Largest not measured",
         f"Involved {share_text(share.value or 0)}, {share.origin}" if share else "Share not measured",

@@ -64,6 +64,8 @@ def test_a_case_is_measured_signed_off_changed_and_reported(qtbot, window, batch
     page.session.set_reviewer("Ben")
     page.session.set_blinded(True)
     assert cards()[0].picture.image != heated
+    wait(qtbot, lambda: cards()[0].picture.image is not None)
+    assert cards()[0].picture.image != heated
     assert not any((panel.model.lines, panel.history.text(), panel.others.text(), cards()[0].model_sizes.text()))
     cards()[0].picture.click()
     assert (page.panes.isVisible(), view.isVisible(), page.sidebar.isEnabled()) == (True, False, True)
