@@ -31,11 +31,11 @@ def follows_the_mouse(canvas):
 
 
 def test_no_refusal_tool_change_or_lost_release_leaves_the_slide_stuck_to_the_mouse(qtbot, window, canvas):
-    press("S")
+    press("Shift+B")
     with qtbot.waitSignal(window.review.panes.navigation.refused, timeout=1000) as refusal:
         QTest.mouseClick(canvas, LEFT, pos=QPoint(150, 150))
-    assert "once the slide has been analysed" in refusal.args[0]
-    press("V")
+    assert "Name a class first" in refusal.args[0]
+    press("Esc")
     assert not follows_the_mouse(canvas)
 
     for first, second in ("BV", "VP", "MF"):
