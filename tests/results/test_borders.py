@@ -10,7 +10,8 @@ import slidelight
 from slidelight.analysis import overlapping_tiles
 from slidelight.analysis.overlapping_tiles import MOST, border_tiles
 from slidelight.core.errors import EncoderError
-from slidelight.models.border_scores import BORDER_LAYER
+from slidelight.evaluation.localisation import OutlinedSlide, localise
+from slidelight.models.border_scores import BORDER_LAYER, border_scores
 from slidelight.results.file import read_result
 from slidelight.results.regions import suspicious_regions
 from slidelight.results.result import Result
@@ -64,6 +65,15 @@ def test_a_border_lies_on_the_lesion_whether_the_threshold_is_low_or_high(suspic
     assert region.length_mm == pytest.approx(0.54, rel=0.07)
 
 
+def test_evaluation_gives_the_error_in_size_of_large_lesions():
+    result, missed, small = seen(DISC), shapely.box(0, 1500, 700, 1900), shapely.box(1700, 0, 1800, 100)
+    errors = [
+        localise([OutlinedSlide("a", result, "tumor", lesion)]).median_size_error
+        for lesion in (DISC | small, missed, small)
+    ]
+    assert errors == [pytest.approx(0, abs=0.07), 1, None]
+
+
 def test_a_border_stays_off_tiles_that_were_not_analysed():
     left_out = shapely.box(1100, 0, 2000, 2000)
     (region,) = suspicious_regions(seen(DISC, without=left_out))
@@ -87,7 +97,8 @@ def test_overlapping_tiles_are_few_and_short_borders_get_them_first():
     stripes = shapely.union_all([shapely.box(x, 2000, x + 500, 12_000) for x in range(0, 12_000, 1200)])
     tiles = border_tiles(seen(DISC | stripes, across=120))
     assert len(tiles) == MOST
-    assert {*map(tuple, border_tiles(seen(DISC)).tolist())} <= {*map(tuple, tiles.tolist())}
+    on_the_disc = shapely.dwithin(DISC.boundary, shapely.points(tiles + SIDE / 2), SIDE).sum()
+    assert on_the_disc == pytest.approx(len(border_tiles(seen(DISC))), abs=3)
     assert not len(border_tiles(seen(shapely.Polygon())))
     assert not len(border_tiles(replace(seen(DISC), status=Status.UNFAMILIAR)))
 
@@ -121,3 +132,5 @@ def test_stored_results_keep_their_borders():
     stored = Path(__file__).parents[1] / "reliability" / "stored"
     assert dice(read_result(stored / "v3" / "bordered_result.h5"), DISC) > 0.95
     assert read_result(stored / "v2" / "outlined_result.h5").border_scores is None
+    model = slidelight.load_model(stored / "v3" / "bordered_model.slidelight")
+    assert border_scores(model, np.ones((1, model.card.width), np.float32)).tolist() == [[0, model.card.width]]

@@ -1,6 +1,6 @@
 """How well heatmaps find the lesions that someone outlined: tile AUC, Dice and Camelyon16's FROC."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from slidelight.annotations.lesions import quoted
 from slidelight.core.errors import FileError
-from slidelight.results.regions import suspicious_regions
+from slidelight.results.regions import SuspiciousRegion, greatest_dimension, suspicious_regions
 from slidelight.results.result import Result
 
 GROWTH_UM = 37.5
 SMALLEST_LESION_UM = 275
 """Below this major axis, a grown lesion is isolated tumour cells, and counts neither way."""
+MEASURED_FROM_MM = 0.5
 FALSE_POSITIVE_RATES = (0.25, 0.5, 1, 2, 4, 8)
 
 Scores = NDArray[np.float64]
@@ -50,6 +51,8 @@ class Localisation:
     """The overlap of the suspicious regions with the outlines, for each slide with a lesion."""
     froc: Froc | None
     """None without a lesion that counts, or if a slide's scale is unknown."""
+    median_size_error: float | None = None
+    """Of the greatest dimension of lesions over 0.5 mm, as a share of the true one. A missed lesion's is 1."""
 
 
 @dataclass(frozen=True)
@@ -80,8 +83,23 @@ def localise(slides: Sequence[OutlinedSlide]) -> Localisation:
     inside = [shapely.contains_xy(slide.lesion, *centres.T) for slide, (centres, _) in zip(slides, tiles, strict=True)]
     truth = np.concatenate(inside)
     auc = float(roc_auc_score(truth, np.concatenate([s for _, s in tiles]))) if 0 < truth.sum() < len(truth) else None
-    dice = {slide.name: _dice(slide) for slide in slides if slide.lesion.area}
-    return Localisation(len(slides), auc, float(np.median(list(dice.values()))) if dice else None, dice, _froc(slides))
+    found = [(slide, suspicious_regions(slide.result, slide.class_name)) for slide in slides if slide.lesion.area]
+    dice = {slide.name: _dice(slide, regions) for slide, regions in found}
+    errors = [error for slide, regions in found for error in _size_errors(slide, regions)]
+    return Localisation(len(slides), auc, _median(list(dice.values())), dice, _froc(slides), _median(errors))
+
+
+def _median(values: Sequence[float]) -> float | None:
+    return float(np.median(values)) if values else None
+
+
+def _size_errors(slide: OutlinedSlide, regions: Sequence[SuspiciousRegion]) -> Iterator[float]:
+    """Each lesion is measured by the region that covers most of it."""
+    for lesion in shapely.get_parts(slide.lesion):
+        if (length := greatest_dimension(lesion) * (slide.result.slide_mpp or 0) / 1000) > MEASURED_FROM_MM:
+            over = [region for region in regions if region.length_mm and region.shape.intersects(lesion)]
+            best = max(over, key=lambda region: region.shape.intersection(lesion).area, default=None)
+            yield abs(best.length_mm / length - 1) if best and best.length_mm else 1.0
 
 
 def _tiles(slide: OutlinedSlide) -> tuple[Scores, Scores]:
@@ -93,8 +111,8 @@ def _tiles(slide: OutlinedSlide) -> tuple[Scores, Scores]:
     return np.asarray(result.coords + result.side_px / 2, np.float64), scores.astype(np.float64)
 
 
-def _dice(slide: OutlinedSlide) -> float:
-    found = shapely.union_all([region.shape for region in suspicious_regions(slide.result, slide.class_name)])
+def _dice(slide: OutlinedSlide, regions: Sequence[SuspiciousRegion]) -> float:
+    found = shapely.union_all([region.shape for region in regions])
     return float(2 * found.intersection(slide.lesion).area / (found.area + slide.lesion.area))
 
 

@@ -28,7 +28,7 @@ from slidelight.results.overlay import values_in
 from slidelight.results.result import RESEARCH_USE
 
 PIXELS_PER_TILE, FRAME_PX = 8, 256
-MOST_PIXELS = 2**24
+MOST_PIXELS = 2**23
 """Of a heatmap, which is built in memory."""
 SERIES_NUMBER = 900
 LONG_STRING, SHORT_TEXT = 64, 1024

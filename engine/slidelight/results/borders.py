@@ -20,7 +20,7 @@ REACH_SIDES, MARGIN_SIDES = 1.5, 3
 """How far a border may move, either way, and how far from a region tiles have a say in that."""
 LEAST_AROUND = 3
 """Fewer unsuspicious tiles than this do not show what the rest of the slide is like."""
-SMOOTHING_SIDES, SMOOTHING_PER_NOISE = (0.3, 0.7), 3.0
+SMOOTHING_SIDES, SMOOTHING_PER_NOISE = (0.45, 0.7), 3.0
 """The noisier the scores are for their contrast, the more tiles are averaged, within these limits."""
 LEAST_LEVEL = 2.5
 """In deviations. Halfway up to a fainter region, its border would run out into noise."""
