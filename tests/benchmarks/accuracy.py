@@ -166,6 +166,7 @@ def on_new_slides(model, cohort):
         "auc": str(evaluation.metrics.slides.auc),
         "tile_auc": round(located.tile_auc, 3),
         "median_dice": round(located.median_dice, 3),
+        "median_size_error": located.median_size_error,
         "statuses": {status: count for status, count in evaluation.counts.items() if count},
     }
 
