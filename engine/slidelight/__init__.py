@@ -10,10 +10,10 @@ __all__ = [
     "Alignment", "Bag", "Cancelled", "Case", "Check", "Comparison", "Evaluation", "ExportOptions", "ExportedReviews",
     "Field", "FigureOptions", "FileError", "Findings", "Finetuning", "ImportedReviews", "Layer", "Layout", "Model",
     "ModelUpdate", "Overlay", "Prediction", "Predictions", "Pretraining", "Recipe", "Region", "Result",
-    "ReviewAgreement", "Settings", "Shapes", "SlidelightError", "Style", "Suggestions", "Training", "Update",
-    "align", "cases", "check", "compare", "embed", "evaluate", "export_reviews", "export_slide", "figure", "finetune",
+    "ReviewAgreement", "Settings", "Shapes", "SlidelightError", "Style", "Suggestions", "Training", "Update", "align",
+    "cases", "check", "compare", "embed", "evaluate", "export_reviews", "export_slide", "figure", "finetune",
     "import_checkpoint", "import_pcam", "import_reviews", "load_model", "predict", "pretrain", "recalibrate", "recipe",
-    "review_agreement", "suggest", "train", "update",
+    "review_agreement", "suggest", "teach", "train", "update",
 ]  # fmt: skip
 
 # Libraries read these as they are imported.
@@ -25,6 +25,7 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 if TYPE_CHECKING:
     from slidelight.api.case import Case, cases
+    from slidelight.api.from_marks import teach
     from slidelight.api.jobs import (
         check,
         compare,
@@ -70,7 +71,7 @@ else:  # Hidden from type checkers, which would accept any misspelt name.
     _HOMES = (
         "core.progress", "results.heatmap", "results.overlay", "exports.options", "api.predictions", "api.jobs",
         "workflows.compare", "workflows.pretrain", "workflows.finetune", "api.reviews", "api.own_work", "api.case",
-        "api.updating",
+        "api.updating", "api.from_marks",
     )  # fmt: skip
 
     def __getattr__(name):

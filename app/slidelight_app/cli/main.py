@@ -16,6 +16,7 @@ COMMANDS = {
     "embed": "Write the features of each slide.",
     "check": "Show what training would use, and what is wrong with it.",
     "train": "Cross-validate on labelled slides and save a model.",
+    "teach": "Make a model from the classes marked on slides, with no labels.",
     "predict": "Apply a model to slides.",
     "evaluate": "Measure a model on labelled slides.",
     "export": "Save a slide's picture, regions, outlines or report.",
