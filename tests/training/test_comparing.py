@@ -30,7 +30,7 @@ def test_a_stopped_comparison_goes_on_without_training_anything_twice(tmp_path):
     comparison = compare(cohort, out, grid, settings=BRIEF, progress=Progress(updates.append))
     assert sum(isinstance(update.detail, Epoch) for update in updates) == 4
     first, second = comparison.rows
-    assert (first.name, len(first.epochs), len(first.fold_aucs)) == ("8 tiles", 4, 2)
+    assert (first.name, len(first.epochs), len(first.fold_figures)) == ("8 tiles", 4, 2)
     assert first.validation.baseline == second.validation.baseline  # So the folds were the same.
     with comparison.table.open() as file:
         assert [float(row["auc"]) for row in csv.DictReader(file)] == [

@@ -1,12 +1,18 @@
 from pathlib import Path
 
+from slidelight.comparison.differences import pairs_table
 from slidelight.comparison.grid import Grid, grid_of
+from slidelight.comparison.tables import models_table
 from slidelight.core.errors import FileError
+from slidelight.exports.study.summary import cross_validation
 from slidelight.workflows.compare import Comparison, compare
 from slidelight_app.cli.cohort_options import DEFAULT_LABELS, Labels
 from slidelight_app.cli.options import DEFAULT_READING, Json, Overwrite, Reading, resolving_encoders
-from slidelight_app.cli.output import print_json, say, show, show_fields
+from slidelight_app.cli.output import print_json, say, show
+from slidelight_app.cli.statistics import show_table
 from slidelight_app.cli.training_options import DEFAULT_LEARNING, Learning, cohort_job
+
+PAIRS_SHOWN = 15
 
 
 def command(
@@ -86,21 +92,17 @@ def command(
 def _print_json(comparison: Comparison) -> None:
     rows = [
         {"name": row.name, "choices": row.run.choices, "model": row.model, "seconds": round(row.seconds, 1)}
-        | row.validation.metrics.slides.plain()
+        | cross_validation(row.validation)
         for row in comparison.rows
     ]
-    print_json(
-        {"rows": rows, "table": comparison.table, "pictures": comparison.pictures, "errors": comparison.failures}
-    )
+    files = {"table": comparison.table, "pictures": comparison.pictures}
+    pairs = [pair.plain() for pair in comparison.pairs]
+    print_json({"rows": rows, "differences": pairs, **files, "errors": comparison.failures})
 
 
 def _show(comparison: Comparison) -> None:
-    lines = {"(95% interval)": f"{'AUC':<22}{'Balanced accuracy':<22}Mean-feature AUC"}
-    for row in comparison.rows:
-        figures, baseline = row.validation.metrics.slides, row.validation.baseline
-        lines[row.name] = (
-            f"{figures.auc!s:<22}{figures.balanced_accuracy!s:<22}{baseline.slides.auc if baseline else ''}"
-        )
-    show_fields(lines)
+    show_table(models_table(comparison.rows).brief())
+    if comparison.pairs:
+        show_table(pairs_table(comparison.rows, comparison.pairs), PAIRS_SHOWN)
     show(f"\nFrom {comparison.rows[0].validation.scheme}. Tables, plots and models are in {comparison.table.parent}.")
     show("The best of several owes something to luck, so test the one that you keep on new slides.")

@@ -6,6 +6,7 @@ from cyclopts import Group, Parameter
 
 from slidelight.exports.study.figure_tables import difference_words, statistics_tables
 from slidelight.exports.study.results import Results, Statistics
+from slidelight.exports.study.table import Table
 from slidelight.models.settings import share_of
 from slidelight_app.cli.cohort_options import Repeated
 from slidelight_app.cli.output import show
@@ -32,7 +33,13 @@ def show_statistics(results: Results) -> None:
     if results.metrics and results.differences:
         show("\n".join(["", *(difference_words(results.metrics, *pair) for pair in results.differences.items())]))
     wanted = {"repeats", "subgroups", *(("predictive_values", "probabilities") if results.asked.prevalence else ())}
-    for table in (own.brief() for own in statistics_tables(results) if own.name in wanted):
-        rows = [table.headings, *table.texts()]
-        widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
-        show("\n".join(["", table.title, *("".join(map(str.ljust, row, widths)).rstrip() for row in rows)]))
+    for table in statistics_tables(results):
+        if table.name in wanted:
+            show_table(table.brief())
+
+
+def show_table(table: Table, most_rows: int | None = None) -> None:
+    rows = [table.headings, *table.texts()[:most_rows]]
+    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
+    more = [f"And {left:,} more, in the folder."] if (left := len(table.rows) + 1 - len(rows)) else []
+    show("\n".join(["", table.title, *("".join(map(str.ljust, row, widths)).rstrip() for row in rows), *more]))

@@ -51,7 +51,7 @@ def command(
     """
     settings, cohorts = (
         learning.settings(),
-        cohorts_of(cohort, labels.given | {"merge": labels._merges(), "slide_mpp": reading.slide_mpp}),
+        cohorts_of(cohort, labels.given | {"slide_mpp": reading.slide_mpp}),
     )
     with cohort_job(reading) as (worker, progress):
         trainings = train_study(

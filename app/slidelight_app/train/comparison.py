@@ -1,7 +1,7 @@
 """Choose what to compare on the same folds, and see how it came out."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +9,13 @@ from PySide6.QtCore import QMargins, QSize, Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QTabWidget, QWidget
 
+from slidelight.comparison.differences import pairs_table
+from slidelight.comparison.tables import models_table
 from slidelight.core.text import counted
 from slidelight.encoders.catalogue import catalogue
 from slidelight.mil.methods import METHODS
 from slidelight.models.settings import PRESETS
-from slidelight.tasks.classification.metrics import HEADLINES
 from slidelight.workflows.compare import Comparison, Grid
-from slidelight_app.train.metrics_panel import metric_cells
 from slidelight_app.train.result_page import ResultPage
 from slidelight_app.ui.dialogs import ask
 from slidelight_app.ui.parts import TextTable
@@ -42,6 +42,10 @@ class CheckList(QListWidget):
             item = QListWidgetItem(text, self)
             item.setCheckState(Qt.CheckState.Unchecked)
             item.setToolTip(plain_tip(text))
+
+    def tick(self, values: Iterable[object]) -> None:
+        for value in values:
+            self.item(self._values.index(value)).setCheckState(Qt.CheckState.Checked)
 
     def ticked(self) -> tuple[Any, ...]:
         return tuple(v for at, v in enumerate(self._values) if self.item(at).checkState() == Qt.CheckState.Checked)
@@ -76,8 +80,7 @@ def ask_what_to_compare(parent: QWidget, then: Callable[[Grid], object], *, has_
 
     items = advice, row(*cards[:3]), row(*cards[3:]), count
     ask(parent, "Compare on the same slides", "Compare", lambda: then(grid()), *items).resize(860, 540)
-    for at in range(lists["methods"].count()):
-        lists["methods"].item(at).setCheckState(Qt.CheckState.Checked)
+    lists["methods"].tick(METHODS)
     for own in lists.values():
         own.itemChanged.connect(recount)
     recount()
@@ -91,12 +94,14 @@ class ComparisonPage(ResultPage):
         self.table, self.tabs = TextTable("Comparison"), QTabWidget()
         super().__init__(frame(column(self.tabs, margin=GAP // 2), "card"))
         self._name, self._rows = name, (rows := comparison.rows)
-        self.table.fill(
-            ["Model", *HEADLINES.values(), "Time"],
-            [[own.name, *metric_cells(own.validation.metrics.slides)[1:], f"{own.seconds:,.0f} s"] for own in rows],
-        )
+        models, pairs = models_table(rows), pairs_table(rows, comparison.pairs)
+        times = (f"{own.seconds:,.0f} s" for own in rows)
+        self.table.fill([*models.headings, "Time"], [[*cells, next(times)] for cells in models.texts()])
         self.table.selectRow(0)
         self.tabs.addTab(self.table, "Figures")
+        self.pairs = TextTable(pairs.title)
+        self.pairs.fill(pairs.headings, pairs.texts())
+        self.tabs.setTabVisible(self.tabs.addTab(self.pairs, "Differences"), bool(pairs.rows))
         for path in comparison.pictures:
             self.tabs.addTab(
                 _Picture(path), plain_caption(path.stem.replace("_", " ").capitalize().replace("Roc", "ROC"))
@@ -106,8 +111,8 @@ class ComparisonPage(ResultPage):
         self.buttons.addWidget(button("Open the folder", lambda: QDesktopServices.openUrl(folder), icon_name="folder"))
         self.buttons.addWidget(self.keep_button)
         note = (
-            "Where the 95% intervals overlap widely, the difference may be chance. The best of many owes something to "
-            "luck, so test the one that you keep on new slides."
+            "Where the interval of a difference includes 0, it may be chance. The best of many owes something to luck, "
+            "so test the one that you keep on new slides."
         )
         subtitle = f"{counted(len(rows), 'model')} tested on the same slides"
         self.show_words(f"Comparison on {name}", subtitle, note, list(map(str, comparison.failures)))

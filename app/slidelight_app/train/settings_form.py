@@ -42,6 +42,7 @@ class SettingsForm(QWidget):
             int_field(0, 1000, zero=AUTOMATIC),
             int_field(0, 200, zero="Never stop early"),
         )
+        self.repeats = int_field(1, 100)
         self.rate, self.decay = float_field(0.000001, 1, 6, 0.0001), float_field(0, 1, 6, 0.0001)
         self.share, self.count = (
             int_field(1, 100, "%", step=10),
@@ -57,6 +58,7 @@ class SettingsForm(QWidget):
             ("Method", self.method, "How a slide's tiles are combined into one prediction."),
             ("Second scale", self.context, "Coarser tiles that give each tile its surroundings."),
             ("Folds", self.folds, "Each patient is tested once, by a model that never saw them."),
+            ("Repeats", self.repeats, "Test again on other folds, and give the mean. Each takes as long again."),
             ("Epochs", self.epochs, "Passes over the slides."),
             ("Patience", self.patience, "Stop after this many epochs with no gain."),
             ("Learning rate", self.rate, ""),
@@ -71,8 +73,8 @@ class SettingsForm(QWidget):
         self.encoder.changed.connect(self._follow_encoder)
         for signal in (self.tiles.mpp.valueChanged, self.tiles.side.valueChanged):
             signal.connect(self._follow_tiles)
-        for signal in (self.folds.valueChanged, self.epochs.valueChanged, self.context.valueChanged):
-            signal.connect(self.changed)
+        for field in (self.folds, self.repeats, self.epochs, self.context):
+            field.valueChanged.connect(self.changed)
         self.preset.activated.connect(self.changed)
         self._show_preset()
         self._follow_encoder()
@@ -83,6 +85,7 @@ class SettingsForm(QWidget):
             method=self.method.value,
             context_mpp=self.context.value() or None,
             folds=self.folds.value(),
+            repeats=self.repeats.value(),
             epochs=self.epochs.value() or None,
             patience=self.patience.value() or None,
             rate=self.rate.value(),

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from slidelight.mil.methods import METHODS
 from slidelight.models.model import Validation
 from slidelight.models.settings import Settings, preset_settings, share_of
 from slidelight.training.records import Epoch
+from slidelight.training.scored_slides import ScoredSlide
 
 MAX_RUNS = 1000
 SWEEP = "8,2%,6%,10%,30%,60%,90%,100%"
@@ -99,8 +100,16 @@ class ComparedModel:
     model: Path
     validation: Validation
     seconds: float
-    fold_aucs: tuple[float, ...]
+    fold_figures: tuple[float, ...]
+    """The chief metric in each fold."""
     epochs: tuple[Epoch, ...]
+    scored: tuple[tuple[ScoredSlide, ...], ...] = field(repr=False)
+    """Its held-out slides, in each repeat."""
+
+    @property
+    def figure(self) -> float:
+        """The chief metric."""
+        return chief.value if (chief := self.validation.headline.chief) else 0
 
     @property
     def name(self) -> str:
@@ -108,18 +117,18 @@ class ComparedModel:
 
 
 def _with_preset(base: Settings, name: str) -> Settings:
-    kept = ("folds", "by_site", "by_patient", "test_share", "sensitivity", "context_mpp", "context_encoder")
+    kept = ("folds", "repeats", "by_site", "by_patient", "test_share", "sensitivity", "context_mpp", "context_encoder")
     preset = preset_settings(name)
     vote = preset.vote and base.test_share > 0 and not base.sensitivity
-    return replace(preset, vote=vote, **{field: getattr(base, field) for field in kept})
+    return replace(preset, vote=vote, **{name: getattr(base, name) for name in kept})
 
 
 def _with_context(base: Settings, mpp: float) -> Settings:
     return replace(base, context_mpp=mpp or None, context_encoder=base.context_encoder if mpp else None)
 
 
-def _setting(field: str) -> Callable[[Settings, Any], Settings]:
-    return lambda settings, value: replace(settings, **{field: value})
+def _setting(name: str) -> Callable[[Settings, Any], Settings]:
+    return lambda settings, value: replace(settings, **{name: value})
 
 
 AXES = {
@@ -138,9 +147,7 @@ AXES = {
 
 
 def runs_of(grid: Grid, recipe: Recipe, base: Settings) -> list[Run]:
-    chosen = {
-        field.name: tuple(dict.fromkeys(values)) for field in fields(grid) if (values := getattr(grid, field.name))
-    }
+    chosen = {own.name: tuple(dict.fromkeys(values)) for own in fields(grid) if (values := getattr(grid, own.name))}
     chosen = chosen or {"methods": tuple(METHODS)}
     if (count := math.prod(map(len, chosen.values()))) > MAX_RUNS:
         raise UsageError(f"That makes {count:,} models, and a comparison can have {MAX_RUNS:,}. Try fewer choices.")

@@ -24,8 +24,9 @@ OWN_HEADER = re.compile(
     r"|slide,label,patient,site,status,prediction,.*,error"
     r"|patient,status,prediction,.*,notes,slides"
     r"|set,count,auc,.*_high"
-    r"|name,.*,fold_auc_mean,.*,model"
-    r"|.*,AUC over folds"
+    r"|name,.*,fold_\w+_mean,.*,model"
+    r"|model,other,difference,.*,p_holm"
+    r"|.*\(95% CI\),[^,]+ over folds"
 )
 """Of the tables of predictions, of an evaluation and of a comparison, which have no room for a mark."""
 HEADER_CHARACTERS = 2**16

@@ -173,8 +173,12 @@ def answering_task(card: ModelCard) -> AnyTask:
     return card.clinical.task if card.clinical else card.task
 
 
+def same_question(card: ModelCard, other: ModelCard) -> bool:
+    return (card.task.kind, card.classes) == (other.task.kind, other.classes)
+
+
 def require_same_question(card: ModelCard, other: ModelCard) -> None:
-    if card.task.kind != other.task.kind or card.classes != other.classes:
+    if not same_question(card, other):
         asked = " and ".join(f"{own.task.kind} of {own.task.question}" for own in (card, other))
         raise UsageError(f"The two models cannot be compared, because they answer different questions: {asked}.")
 

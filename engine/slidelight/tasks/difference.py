@@ -42,36 +42,30 @@ def p_text(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
 
 
-def paired_difference(
-    first: Sequence[Scorer], second: Sequence[Scorer], groups: Indices, inflation: float = 1
-) -> Difference | None:
-    """Return the first figure less the second, or None if there are too few `groups` to tell.
+def jackknifed(repeats: Sequence[Scorer], groups: Indices) -> Reals:
+    """Return a figure of all the slides, and then without each group in turn.
 
-    Each has a scorer for every repeat of a cross-validation. Repeats are averaged, and add no patients.
+    It has a scorer for each repeat of a cross-validation. Repeats are averaged, and add no patients.
+    """
+    numbers = np.unique(groups, return_inverse=True)[1] % MAX_GROUPS
+    turns, step = np.arange(-1, numbers.max() + 1), max(16, WEIGHTS_AT_ONCE // len(groups))
+    weights = ((numbers[:, None] != turns[at : at + step]).astype(float) for at in range(0, len(turns), step))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.concatenate([np.mean([score(own) for score in repeats], axis=0) for own in weights])
+
+
+def difference_of(first: Reals, second: Reals, inflation: float = 1) -> Difference | None:
+    """Return one `jackknifed` figure less another, or None if there are too few groups to tell.
+
     Cross-validated figures also vary with the training slides, by `cross_validation_inflation`.
     """
     from scipy.special import stdtr, stdtrit
 
-    def both(weights: Reals) -> Reals:
-        return np.array([np.mean([scorer(weights) for scorer in own], axis=0) for own in (first, second)])
-
-    figures, left_out = jackknifed(both, groups)
-    value, differences, count = float(figures[0] - figures[1]), left_out[0] - left_out[1], left_out.shape[1]
-    if count < MIN_GROUPS or not np.isfinite([value, *differences]).all():
+    differences, freedom = first - second, len(first) - 2
+    if freedom < MIN_GROUPS - 1 or not np.isfinite(differences).all():
         return None
-    squares = (differences - differences.mean()) ** 2
-    if (variance := squares.sum() * (count - 1) / count) < 1e-20:
-        return Difference(value=value, low=value, high=value, p=1) if abs(value) < 1e-10 else None
-    freedom, error = count - 1, np.sqrt(variance * inflation)
+    value, error = differences[0], np.sqrt(differences[1:].var() * freedom * inflation)
+    if error < 1e-10:
+        return Difference(value=0, low=0, high=0, p=1) if abs(value) < 1e-10 else None
     half = -stdtrit(freedom, TAIL) * error
     return Difference(value=value, low=value - half, high=value + half, p=2 * stdtr(freedom, -abs(value) / error))
-
-
-def jackknifed(score: Scorer, groups: Indices) -> tuple[Reals, Reals]:
-    """Return the figures of all the slides and, along the last axis, those without each group in turn."""
-    numbers = np.unique(groups, return_inverse=True)[1] % MAX_GROUPS
-    turns, step = np.arange(-1, numbers.max() + 1), max(16, WEIGHTS_AT_ONCE // len(groups))
-    with np.errstate(invalid="ignore", divide="ignore"):
-        parts = [score((numbers[:, None] != turns[at : at + step]).astype(float)) for at in range(0, len(turns), step)]
-    values = np.concatenate(parts, axis=-1)
-    return values[..., 0], values[..., 1:]

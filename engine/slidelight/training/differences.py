@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from slidelight.core.geometry import Indices
 from slidelight.tasks.bootstrap import cross_validation_inflation
-from slidelight.tasks.difference import Difference, Scorer, paired_difference
+from slidelight.tasks.difference import Difference, Scorer, difference_of, jackknifed
 from slidelight.tasks.kinds import AnyBreakdown
 from slidelight.tasks.task import Task
 from slidelight.training.patient_answers import headline_slides
@@ -20,9 +21,10 @@ def rival_differences(
 ) -> dict[str, Difference]:
     """Return the model's chief figure less that of each rival, such as its baseline. `metrics` are the model's."""
     repeats = [headline_slides(slides, per_patient) for slides in repeats]
-    slides, own = repeats[0], scorers(task, repeats)
+    slides, groups = repeats[0], groups_of(repeats[0])
     rivals = [name for name in slides[0].rivals if all(name in one.rivals for each in repeats for one in each)]
-    found = {name: difference_on(slides, own, scorers(task, repeats, name), [metrics]) for name in rivals}
+    own, inflation = jackknifed(scorers(task, repeats), groups), inflation_of(slides, [metrics])
+    found = {name: difference_of(own, jackknifed(scorers(task, repeats, name), groups), inflation) for name in rivals}
     return {name: difference for name, difference in found.items() if difference}
 
 
@@ -32,10 +34,11 @@ def scorers(task: Task, repeats: Repeats, rival: str | None = None) -> list[Scor
     return [task.scorer(targets, [one.rivals[rival] if rival else one for one in slides]) for slides in repeats]
 
 
-def difference_on(
-    slides: Sequence[ScoredSlide], first: Sequence[Scorer], second: Sequence[Scorer], metrics: Sequence[AnyBreakdown]
-) -> Difference | None:
-    """Return one figure of these slides less another. `metrics` are those of the models concerned."""
+def groups_of(slides: Sequence[ScoredSlide]) -> Indices:
+    return np.array([slide.group for slide in slides])
+
+
+def inflation_of(slides: Sequence[ScoredSlide], metrics: Sequence[AnyBreakdown]) -> float:
+    """Return what cross-validation adds to the variance of a difference between models with these `metrics`."""
     skills = [own.skill.concordance.value for own in metrics if own.skill]
-    inflation = cross_validation_inflation(float(np.mean(skills))) if slides[0].fold and skills else 1
-    return paired_difference(first, second, np.array([slide.group for slide in slides]), inflation)
+    return cross_validation_inflation(float(np.mean(skills))) if slides[0].fold and skills else 1

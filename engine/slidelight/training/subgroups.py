@@ -14,10 +14,10 @@ from slidelight.core.errors import UsageError
 from slidelight.core.geometry import Reals
 from slidelight.core.numbers import number_in
 from slidelight.tasks.bootstrap import Resampling
-from slidelight.tasks.difference import Difference, Scorer
+from slidelight.tasks.difference import Difference, Scorer, difference_of, jackknifed
 from slidelight.tasks.kinds import AnyBreakdown, AnyTask
 from slidelight.tasks.metrics import Metrics
-from slidelight.training.differences import difference_on, scorers
+from slidelight.training.differences import groups_of, inflation_of, scorers
 from slidelight.training.repeats import mean_of
 from slidelight.training.study import Study
 
@@ -75,13 +75,26 @@ def groups_in(cells: Sequence[str], patients: Sequence[object]) -> tuple[list[st
     return groups, [name for name in (*order, OTHERS, NOT_GIVEN) if name in groups]
 
 
+def grouping_columns(study: Study) -> list[str]:
+    """Return the columns that are worth giving figures by: not names, constants or the outcome itself."""
+    members, outcome = [member for member in study.members if not member.left_out], set(study.own_columns.values())
+    outcome -= {"site", "split"}
+
+    def divides(cells: list[str]) -> bool:
+        sizes = Counter(groups_in(cells, range(len(cells)))[0])
+        large = [name for name, size in sizes.items() if size >= FEWEST_PATIENTS and name not in (OTHERS, NOT_GIVEN)]
+        return len(large) > 1 and cells not in ([m.label for m in members], [m.patient for m in members])
+
+    return [own for own in study.headings if own not in outcome and divides([m.columns.get(own, "") for m in members])]
+
+
 def subgroups(task: AnyTask, study: Study, metrics: AnyBreakdown, column: str) -> Iterator[Subgroup]:
     """`metrics` are those of all the slides."""
     by_site = study.unit == "site"
     repeats, cells = study.counted, {member.name: member.columns.get(column, "") for member in study.members}
     slides, scores = repeats[0], scorers(task, repeats)
     patients = np.unique([label_key(one.patient or "") or f"\0{one.name}" for one in slides], return_inverse=True)[1]
-    targets, units = task.targets([one.label for one in slides]), np.array([one.group for one in slides])
+    targets, units = task.targets([one.label for one in slides]), groups_of(slides)
     groups, order = groups_in([cells[one.name] for one in slides], patients.tolist())
     for name in order:
         rows = np.flatnonzero(inside := np.array(groups) == name)
@@ -101,8 +114,10 @@ def subgroups(task: AnyTask, study: Study, metrics: AnyBreakdown, column: str) -
         remark = "Its outcomes do not differ enough to rank" if own.skill is None else ""
         if own.skill and (count < FEW_PATIENTS or own.skill.fewest_patients < FEWEST_PATIENTS):
             remark = "Few patients, so rough" if count < FEW_PATIENTS else "Few of one outcome, so rough"
-        sides = [[_among(score, side) for score in scores] for side in (inside * 1.0, ~inside * 1.0)]
-        against = None if remark or others < FEW_PATIENTS else difference_on(slides, sides[0], sides[1], [metrics])
+        against = None
+        if not remark and others >= FEW_PATIENTS:
+            first, rest = (jackknifed([_among(one, side * 1.0) for one in scores], units) for side in (inside, ~inside))
+            against = difference_of(first, rest, inflation_of(slides, [metrics]))
         yield Subgroup(column, name, count, own.slides, against, remark)
 
 

@@ -1,6 +1,7 @@
 """Train many models on the same folds, and set their figures and heatmaps side by side."""
 
 import hashlib
+import json
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,14 +10,15 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from slidelight.bags.cache_size import sparing_cache
 from slidelight.bags.recipe import Recipe
 from slidelight.cohorts.cohort import Cohort
+from slidelight.comparison.differences import Pair, pairs_of
 from slidelight.comparison.grid import AXES, ComparedModel, Run, runs_of
 from slidelight.comparison.grid import Grid as Grid
-from slidelight.comparison.tables import TABLE_NAME, WORKBOOK_NAME, write_tables
+from slidelight.comparison.tables import PAIRS_NAME, TABLE_NAME, WORKBOOK_NAME, write_pairs, write_tables
 from slidelight.core.errors import FileError, SlidelightError, UsageError
 from slidelight.core.export_mark import EXPORT
 from slidelight.core.files import replacing
@@ -29,10 +31,13 @@ from slidelight.models.file import MODEL, MODEL_SUFFIX, load_model, save_model
 from slidelight.models.model import Model
 from slidelight.models.settings import DEFAULT_SETTINGS, Settings
 from slidelight.models.two_scales import scales_for
-from slidelight.tasks.classification.measuring import mean_auc
+from slidelight.tasks.task import Task
+from slidelight.training.differences import Repeats, scorers
 from slidelight.training.leakage import require_unlearnt
+from slidelight.training.patient_answers import headline_slides
 from slidelight.training.plan import FoldPlan
-from slidelight.training.records import Epoch
+from slidelight.training.records import Epoch, Training
+from slidelight.training.repeats import aligned, each_repeat, over_repeats
 from slidelight.training.scored_slides import ScoredSlide
 from slidelight.workflows.embedded_cohort import (
     CHECKED,
@@ -61,17 +66,20 @@ class Comparison:
     pictures: tuple[Path, ...]
     failures: tuple[SlidelightError, ...]
     """The slides that were left out of every model, and the models that could not be trained."""
+    pairs: tuple[Pair, ...] = ()
+    """The paired difference in the chief metric between every two models."""
 
     def __repr__(self) -> str:
-        return "\n".join(f"{row.name}: AUC {row.validation.metrics.slides.auc}" for row in self.rows)
+        return "\n".join(f"{row.name}: {(own := row.validation.headline).chief_title} {own.chief}" for row in self.rows)
 
 
 class _Record(BaseModel):
     """What a row needs that its model file does not hold."""
 
     seconds: float
-    fold_aucs: tuple[float, ...]
+    fold_figures: tuple[float, ...]
     epochs: tuple[Epoch, ...]
+    scored: tuple[tuple[ScoredSlide, ...], ...]
 
 
 @sparing_cache()
@@ -95,7 +103,7 @@ def compare(
     recipes = list(dict.fromkeys(scale for run in runs for scale in scales_for(run.recipe, run.settings)))
     guard = guarding(cohort, guard)
     guard.check_ahead([out / "models" / f"any{MODEL_SUFFIX}"], MODEL)
-    guard.check_ahead([out / TABLE_NAME, out / WORKBOOK_NAME], TABLE)
+    guard.check_ahead([out / TABLE_NAME, out / WORKBOOK_NAME, out / PAIRS_NAME], TABLE)
     guard.check_ahead(plot_files(out, PLOTS), EXPORT)
     every = [run.settings for run in runs]
     check = checked_for_training(cohort, runs[0].recipe, every, seed, runner, progress.part(0, CHECKED))
@@ -117,26 +125,33 @@ def compare(
             continue
         inputs.append([sample.feature_files for sample in own.cohort.samples])
         remove_plots(out, PLOTS, guard)
+        guard.remove(out / PAIRS_NAME, TABLE)
         write_tables(rows, out, guard)
         part(1, detail=rows[-1])
     if not rows:
         raise failures[-1]
+    write_pairs(pairs := pairs_of(embedded.cohort.task, rows), out, guard)
     pictures = runner.call(
         draw_step, progress.part(0.97, 1, "Drawing"), rows, embedded.cohort, inputs, plan, out, guard
     )
-    return Comparison(tuple(rows), out / TABLE_NAME, pictures, tuple(failures))
+    return Comparison(tuple(rows), out / TABLE_NAME, pictures, tuple(failures), pairs)
 
 
 def _row(
     run: Run, embedded: EmbeddedCohort, seed: int, folder: Path, device: str, runner: Runner, progress: Progress
 ) -> ComparedModel:
     """A run's files are named by all that decides its result, so those of another cohort or seed are never taken."""
-    slides = [(sample.label, sample.patient, sample.site, sample.split) for sample in embedded.cohort.samples]
+    cohort = embedded.cohort
+    slides = [
+        (m.source.name, m.label, m.patient, m.site, m.split, [m.columns.get(name) for name in cohort.covariates])
+        for m in cohort.samples
+    ]
     bags = [(bag.fingerprint, bag.recipe, bag.tiles) for scales in embedded.bags for bag in scales]
     folds = [fold.held_out.tolist() for fold in embedded.plan(run.settings, seed).folds]
-    key = hashlib.sha256(repr((slides, bags, folds, embedded.cohort.negative, run.settings, seed)).encode()).hexdigest()
+    decisive = slides, bags, folds, cohort.task, cohort.per_patient, cohort.covariates, run.settings, seed
+    key = hashlib.sha256(repr(decisive).encode()).hexdigest()
     path = folder / f"{run.settings.method}-{key[:12]}{MODEL_SUFFIX}"
-    with suppress(FileError, OSError, ValidationError):
+    with suppress(FileError, OSError, ValueError):
         return _read_row(run, path)
     epochs, started = [], time.perf_counter()
 
@@ -144,35 +159,35 @@ def _row(
         epochs.extend([update.detail] if isinstance(update.detail, Epoch) else [])
         progress(update.fraction, update.message, update.detail)
 
-    training = embedded.training(
-        fit_model(embedded, run.settings, seed, device, runner, Progress(listen)),
-        path,
-        embedded.plan(run.settings, seed),
-    )
-    record = _Record(
-        seconds=time.perf_counter() - started, fold_aucs=_fold_aucs(training.held_out), epochs=tuple(epochs)
-    )
+    def train(_: int, own_seed: int, part: Progress) -> Training:
+        fitted = fit_model(embedded, run.settings, own_seed, device, runner, part)
+        return embedded.training(fitted, path, embedded.plan(run.settings, own_seed))
+
+    trainings = each_repeat(train, run.settings.repeats, seed, Progress(listen))
+    training, scored = over_repeats(trainings), aligned([one.held_out for one in trainings])
+    figures = _fold_figures(cohort.task, [headline_slides(slides, cohort.per_patient) for slides in scored])
+    record = _Record(seconds=time.perf_counter() - started, fold_figures=figures, epochs=epochs, scored=scored)
     save_model(training.model, path)
     with replacing(path.with_suffix(".json")) as draft:
-        draft.write_text(record.model_dump_json())
+        draft.write_text(json.dumps(record.model_dump(), default=str))
     return _read_row(run, path)
 
 
 def _read_row(run: Run, path: Path) -> ComparedModel:
-    record = _Record.model_validate_json(path.with_suffix(".json").read_bytes())
+    record = _Record.model_validate(json.loads(path.with_suffix(".json").read_bytes()))
     validation = load_model(path).card.validation
     if validation is None:
         raise FileError(path, "it is not the model that the comparison wrote.")
-    return ComparedModel(run, path, validation, record.seconds, record.fold_aucs, record.epochs)
+    return ComparedModel(run, path, validation, record.seconds, record.fold_figures, record.epochs, record.scored)
 
 
-def _fold_aucs(held_out: Sequence[ScoredSlide]) -> tuple[float, ...]:
-    aucs = []
-    for fold in sorted({slide.fold for slide in held_out if slide.fold}):
-        own = [slide for slide in held_out if slide.fold == fold]
-        labels = np.array([list(slide.probabilities).index(slide.label) for slide in own])
-        aucs.append(mean_auc(np.array([list(slide.probabilities.values()) for slide in own]), labels))
-    return tuple(auc for auc in aucs if auc is not None)
+def _fold_figures(task: Task, repeats: Repeats) -> tuple[float, ...]:
+    figures: list[float] = []
+    for slides, score in zip(repeats, scorers(task, repeats), strict=True):
+        folds = np.array([slide.fold or 0 for slide in slides])
+        with np.errstate(invalid="ignore", divide="ignore"):
+            figures += score((folds[:, None] == np.arange(1, folds.max() + 1)).astype(float)).tolist()
+    return tuple(figure for figure in figures if np.isfinite(figure))
 
 
 def draw_step(

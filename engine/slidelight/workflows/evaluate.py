@@ -53,6 +53,8 @@ UNSAVED = "MODEL.slidelight", "OTHER.slidelight"
 @dataclass(frozen=True, kw_only=True)
 class StudiedEvaluation(Evaluation):
     results: Results
+    cohort: Cohort
+    annotations: Annotations | None
 
 
 def evaluate(
@@ -100,7 +102,7 @@ def evaluate(
         other = measured(against, None, progress.part(share, 0.98, "The other model").without_details())
         evaluation = paired_with(evaluation, other, seed)
     results = finished(Results.of_evaluation(evaluation, asked), out, guard, runner, progress.part(0.98, 1))
-    return StudiedEvaluation(**vars(evaluation), results=results)
+    return StudiedEvaluation(**vars(evaluation), results=results, cohort=cohort, annotations=annotations)
 
 
 def _measured(

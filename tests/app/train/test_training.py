@@ -88,9 +88,9 @@ def test_a_model_is_tested_recalibrated_and_set_for_a_sensitivity(qtbot, window,
     wait(qtbot, lambda: isinstance(view.task, EvaluationPage))
     assert names(view.task.metrics.mistakes)[0] == "mislabelled"
     assert "Of 14 slides" in words(view.task)
-    push(view.task, "Save the report")
+    push(view.task, "Save the results")
     type_path(qtbot, window, tmp_path)
-    wait(qtbot, (tmp_path / "Nodes evaluation" / "metrics.json").exists)
+    wait(qtbot, (tmp_path / "Nodes on lab results" / "index.html").exists)
 
     QTest.mouseClick(
         view.sidebar.models.viewport(),

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
+import numpy as np
+
 from slidelight.exports.study.results import Results
 from slidelight.exports.study.table import Row, Table
 from slidelight.models.model import Validation
@@ -9,7 +11,9 @@ from slidelight.tasks.classification.metrics import FINDING_TITLES, Classificati
 from slidelight.tasks.difference import Difference
 from slidelight.tasks.kinds import AnyBreakdown
 from slidelight.tasks.metrics import Metrics
-from slidelight.tasks.survival.metrics import SurvivalBreakdown
+from slidelight.tasks.survival.hazard_ratio import hazard_ratio
+from slidelight.tasks.survival.metrics import HIGHER_RISK, SurvivalBreakdown
+from slidelight.training.differences import groups_of, inflation_of
 
 RIVALS = {
     "baseline": "the mean-feature baseline",
@@ -76,9 +80,6 @@ def task_tables(metrics: AnyBreakdown, prevalence: float | None = None) -> Itera
             rows = [Row([name, own.count], [getattr(own, key) for key in figures]) for name, own in by_class]
             yield Table("classes", "Each class against the rest", {"class": "Class", "count": "Number"}, rows, figures)
         yield from _finding_tables(metrics, prevalence)
-    if isinstance(metrics, SurvivalBreakdown):
-        rows = [Row([name.capitalize(), own.count, own.events]) for name, own in metrics.patients.curves.items()]
-        yield Table("risk_groups", "Risk groups", {"group": "Group", "patients": "Patients", "events": "Events"}, rows)
 
 
 def _finding_tables(metrics: ClassificationBreakdown, prevalence: float | None) -> Iterator[Table]:
@@ -113,6 +114,22 @@ def _finding_tables(metrics: ClassificationBreakdown, prevalence: float | None) 
     )
 
 
+def risk_groups_table(results: Results, metrics: SurvivalBreakdown) -> Table:
+    slides, curves = results.study.counted[0], metrics.patients.curves
+    targets, higher = (
+        results.card.task.targets([own.label for own in slides]),
+        np.array([own.prediction == HIGHER_RISK for own in slides]),
+    )
+    ratio = hazard_ratio(targets, higher, groups_of(slides), inflation_of(slides, [metrics]))
+    rows = [
+        Row([name.capitalize(), own.count, own.events], [ratio if name == HIGHER_RISK else None])
+        for name, own in curves.items()
+    ]
+    labels = {"group": "Group", "patients": "Patients", "events": "Events"}
+    note = "The ratio is Cox’s, against the lower group, with a jackknife’s 95% interval."
+    return Table("risk_groups", "Risk groups", labels, rows, {"hazard_ratio": "Hazard ratio"}, note)
+
+
 def subgroups_table(results: Results) -> Table:
     rows = [
         Row(
@@ -141,6 +158,7 @@ def statistics_tables(results: Results) -> list[Table]:
         differences_table(metrics, results.differences),
         *([repeats_table(own)] if own else []),
         *task_tables(metrics, results.asked.prevalence),
+        *([risk_groups_table(results, metrics)] if isinstance(metrics, SurvivalBreakdown) else []),
         subgroups_table(results),
     ]
     return [table for table in tables if table.rows]

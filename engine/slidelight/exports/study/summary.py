@@ -60,7 +60,10 @@ def statistics(results: Results) -> dict[str, object]:
         if findings and (metrics.negative is not None or len(metrics.classes) == 2):
             plain["prevalence"] = prevalence or findings[0].prevalence
             plain |= {key: own and own.value for key, own in findings[0].estimates(prevalence).items()}
-    return plain | {own.name: own.records(None) for own in statistics_tables(results) if own.name not in SAID_ELSEWHERE}
+    tables = {own.name: own.records(None) for own in statistics_tables(results)}
+    if groups := tables.get("risk_groups"):
+        plain |= {key: value for key, value in groups[-1].items() if key.startswith("hazard_ratio")}
+    return plain | {name: rows for name, rows in tables.items() if name not in SAID_ELSEWHERE}
 
 
 def _top(metrics: AnyBreakdown, per_patient: bool) -> dict[str, object]:
