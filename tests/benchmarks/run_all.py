@@ -22,6 +22,7 @@ def main():
             ["viewer.py", large],
             ["viewer.py", large, "--while-embedding", usual],
             ["cached_result.py", large],
+            ["strokes.py", usual],
             ["exports.py", large, "--full"],
             ["reviews_import.py"],
             ["training.py"],
