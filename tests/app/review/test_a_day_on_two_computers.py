@@ -5,6 +5,7 @@ import shutil
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog
 
+from slidelight.reviews.agreement.model_calls import stored_calls
 from slidelight.reviews.sizes import Quantity
 from support.export_window import type_path
 from support.exporting import pdf_text
@@ -90,6 +91,8 @@ def second_read(qtbot, window, received, out):
     choose(menu_of(window, "Case"), "Show the case")
     window.cases.view.panel.sign_button.click()
     assert window.cases.view.panel.state.text() == "Signed off as normal · Ben"
+    wait(qtbot, stored_calls)
+    assert [said.call for said in stored_calls()[first.fingerprint]] == ["tumor"]
     hand_over(qtbot, window, out)
 
 
@@ -130,4 +133,6 @@ def test_a_day_on_two_computers(qtbot, batch, small_model, home, tmp_path):
     with open_window(qtbot) as window:
         consensus(qtbot, window, back, report)
     text = pdf_text(report)
-    assert all(words in text for words in ("S-100_B", "Ada", "Ben", "onsensus", "1.4 mm")), text
+    assert "Settled by consensus: tumor. Ben had signed it off as normal." in text
+    assert "1.4 mm" in text
+    assert "disagree" not in text
