@@ -28,7 +28,8 @@ def write(tmp_path):
 
     def write(out, guard=Guard()):  # noqa: B008
         if out.suffix in (".csv", ".xlsx"):
-            write_table(out, *prediction_table(result.classes, [PredictionRow(Source("a", source.path), None)]), guard)
+            rows = [PredictionRow(Source("a", source.path), None)]
+            write_table(out, *prediction_table(list(result.numbers()), rows), guard)
         else:
             export(source, result, out, SMALL, guard=guard)
 

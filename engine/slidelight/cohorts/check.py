@@ -20,6 +20,7 @@ from slidelight.core.errors import CohortError, FileError, ScaleError
 from slidelight.core.geometry import Indices
 from slidelight.core.groups import grouped
 from slidelight.core.text import counted, listed
+from slidelight.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -224,7 +225,8 @@ def _own_split(cohort: Cohort, samples: Sequence[Sample], groups: Indices) -> It
             "slides is being tested, their others are kept out of training.",
             _names(leaks),
         )
-    labels = cohort.task.strata(cohort.task.targets([sample.label for sample in samples]))
+    task: Task = cohort.task
+    labels = task.strata(task.targets([sample.label for sample in samples]))
     try:
         given_splits(labels, groups, [sample.split for sample in samples])
     except CohortError as error:

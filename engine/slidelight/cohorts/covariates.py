@@ -92,4 +92,5 @@ def _covariate(name: str, patients: Sequence[Sample]) -> Covariate:
             f"that {least} or more patients each share. It has {listed(counts) or 'none'}."
         )
     total = sum(counts[level] for level in levels)
-    return Covariate(name=name, levels=levels, centres=[counts[level] / total for level in levels], spread=0.5**0.5)
+    shares = tuple(counts[level] / total for level in levels)
+    return Covariate(name=name, levels=tuple(levels), centres=shares, spread=0.5**0.5)

@@ -204,7 +204,8 @@ def _reconciled(table: Path, rows_by_slide: list[list[Sample]]) -> tuple[list[Sa
             facts["site"] = sites.setdefault(label_key(facts["site"]), facts["site"])
         if name not in conflicts.get("label", ()):
             own = next((row for row in rows if row.label == facts["label"]), rows[0])
-            samples.append(replace(own, **facts | {"label": facts["label"] or ""}))
+            facts["label"] = facts["label"] or ""
+            samples.append(replace(own, **facts))
     problems = [
         Problem(
             Severity.FATAL,

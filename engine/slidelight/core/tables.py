@@ -20,7 +20,7 @@ WIDEST_COLUMN = 60
 CELL_MARKUP_BYTES = 100
 
 OWN_HEADER = re.compile(
-    r"slide,status,prediction,.*,(code|blinded|disagreement)"
+    r"slide,status,prediction,.*,(code|blinded|disagreement|case|model_involved_share|sized_by)"
     r"|slide,label,patient,site,status,prediction,.*,error"
     r"|patient,status,prediction,.*,notes,slides"
     r"|set,count,auc,.*_high"

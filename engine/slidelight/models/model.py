@@ -221,7 +221,7 @@ class ModelCard(BaseModel, frozen=True):
         """Join a patient's row of a table to the answer from their slides, if the model takes covariates."""
         if self.clinical is None:
             return image
-        doubt = self.validation and self.validation.verdict_on(self.validation.metrics).doubt
+        doubt = self.validation.verdict_on(self.validation.metrics).doubt if self.validation else None
         return self.clinical.joined(image, cells, self.task, self.network_kind, doubt)
 
     def having_learnt(self, fingerprints: Iterable[str]) -> "ModelCard":

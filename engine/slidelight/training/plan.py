@@ -70,7 +70,7 @@ class FoldPlan:
         """Return the plan in which each bag's first slide stands for all of them."""
 
         def first(slides: Indices) -> Indices:
-            return slides[self.bags[slides] == slides]
+            return np.asarray(slides[self.bags[slides] == slides])
 
         folds = tuple(Fold(first(own.train), first(own.validation), first(own.held_out)) for own in self.folds)
         return replace(self, folds=folds, test=None if self.test is None else first(self.test))

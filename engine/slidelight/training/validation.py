@@ -18,7 +18,7 @@ from slidelight.models.model import Model, ModelCard, Validation
 from slidelight.tasks.bootstrap import Resampling
 from slidelight.tasks.kinds import AnyTask
 from slidelight.tasks.prediction import Prediction
-from slidelight.tasks.task import HeldOutScores, NetworkKind, Operation, Targets, stacked
+from slidelight.tasks.task import HeldOutScores, NetworkKind, Operation, Targets, Task, stacked
 from slidelight.training.differences import rival_differences
 from slidelight.training.patient_answers import with_patient_answers
 from slidelight.training.scored_slides import ScoredSlide
@@ -112,9 +112,10 @@ def assess(
 
     tasks, baselines = [one.task for one in judged], [one.baseline for one in judged]
     predictions, of_baseline = answers(tasks), answers(baselines) if logits[:, 1].any() else None
+    task: Task = card.task
     validation = Validation(
-        metrics=card.task.measure(targets, predictions, tasks, resampling, _pooled_sites(samples, patients)),
-        baseline=card.task.measure(targets, of_baseline, baselines, resampling) if of_baseline else None,
+        metrics=task.measure(targets, predictions, tasks, resampling, _pooled_sites(samples, patients)),
+        baseline=task.measure(targets, of_baseline, baselines, resampling) if of_baseline else None,
         knows_patients=knows_patients(cohort.samples),
         per_patient=cohort.per_patient and bags is not None,
         **facts,

@@ -116,7 +116,8 @@ def patient_answers(
         scatter=slide_scatter(probabilities, labels, rows, negative),
         thresholds=thresholds or (1,) * probabilities.shape[1],
     )
-    return [(own, *((rules and rules[own[0]]) or plain).call(probabilities[own], negative)) for own in rows]
+    calls = [((rules[own[0]] if rules else None) or plain).call(probabilities[own], negative) for own in rows]
+    return [(own, chances, call) for own, (chances, call) in zip(rows, calls, strict=True)]
 
 
 def _by_patient(

@@ -54,7 +54,7 @@ class NumericTask(ScoredTask, frozen=True):
         def cost(scores: Reals) -> tuple[float, Reals]:
             errors = scores - wanted
             variance = errors @ errors / len(errors) + 1e-3
-            return len(errors) / 2 * np.log(variance), errors / variance
+            return len(errors) / 2 * float(np.log(variance)), errors / variance
 
         return cost
 

@@ -42,7 +42,7 @@ def ridge_cox(features: Reals, targets: Reals, penalty: float | None = None) -> 
 
     def penalised(weights: Reals) -> tuple[float, Reals]:
         value, slopes = cost(features @ weights)
-        return value + penalty * weights @ weights / 2, slopes @ features + penalty * weights
+        return value + penalty * float(weights @ weights) / 2, slopes @ features + penalty * weights
 
     return np.asarray(minimize(penalised, np.zeros(features.shape[1]), jac=True, method="L-BFGS-B").x)
 
