@@ -31,8 +31,8 @@ class NumericTask(ScoredTask, frozen=True):
     """With the centre, what turns a score into the target's own units."""
 
     @property
-    def columns(self) -> tuple[str, ...]:
-        return f"lowers {self.question}", f"raises {self.question}"
+    def quantity(self) -> str:
+        return self.question
 
     def for_population(self, targets: Reals) -> Self:
         return self

@@ -42,6 +42,10 @@ class ScoredTask(Task, frozen=True):
     tile_limits: tuple[FiniteFloat, FiniteFloat] = (-1, 1)
     """A tile's score lowers the answer below the first, and raises it above the second."""
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return f"lowers {self.quantity}", f"raises {self.quantity}"
+
     @abstractmethod
     def _cost(self, targets: Targets) -> Cost: ...
 

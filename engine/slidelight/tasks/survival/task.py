@@ -42,8 +42,8 @@ class Survival(ScoredTask, frozen=True):
     """Between the risk groups: the median of held-out patients."""
 
     @property
-    def columns(self) -> tuple[str, ...]:
-        return "lowers risk", "raises risk"
+    def quantity(self) -> str:
+        return "risk"
 
     @property
     def number_columns(self) -> tuple[str, ...]:
