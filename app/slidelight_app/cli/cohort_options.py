@@ -73,10 +73,12 @@ class Labels(PatientTable):
 
     def cohort(self, path: Path, slide_mpp: float | None = None, card: ModelCard | None = None) -> Cohort:
         """By default, the labels for a model with this `card` are read as its own were."""
+        return cohort_of(path, self.for_one_model(slide_mpp), card)
+
+    def for_one_model(self, slide_mpp: float | None) -> dict[str, Any]:
         if len(self.label_column) > 1:
             raise UsageError("Only `train` takes more than one --label-column.")
-        given = {"slide_mpp": slide_mpp, "label_column": next(iter(self.label_column), None)}
-        return cohort_of(path, self.given | given, card)
+        return self.given | {"slide_mpp": slide_mpp, "label_column": next(iter(self.label_column), None)}
 
     def _merges(self) -> dict[str, str]:
         merges: dict[str, str] = {}

@@ -19,6 +19,7 @@ COMMANDS = {
     "teach": "Make a model from the classes marked on slides, with no labels.",
     "predict": "Apply a model to slides.",
     "evaluate": "Measure a model on labelled slides.",
+    "explore": "Show what a model learnt: its strongest tiles, and maps of a cohort.",
     "export": "Save a slide's picture, regions, outlines or report.",
     "figure": "Make a figure of the fields saved in the window.",
     "align": "Find how one section of a block lies on another.",
