@@ -53,7 +53,7 @@ class LearntPage(QWidget):
             self.tabs.addTab(frame(body), title)
         self._read = button("Read those slides", lambda: self._start(self._folder, embed=True), primary=True)
         self._save = button("Save…", self._choose_where_to_save, tip="Write the pictures and their tables in a folder")
-        self._choose = button("Choose slides…", self._choose_slides, tip="Look at other slides, or find those that moved")
+        self._choose = button("Choose slides…", self._choose_slides, tip="Look at other slides, or find moved ones")
         title = column(ElidedLabel(TITLE, "title"), self._subtitle, gap=GAP // 4)
         heading = row(title, self._read, self._choose, self._save, button("Back to the model", self.left.emit), grow=0)
         content = column(heading, self.note, self.status, self.tabs, margin=PAGE_MARGIN, grow=3)

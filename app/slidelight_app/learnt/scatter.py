@@ -193,7 +193,9 @@ class Scatter(QWidget):
         if card.picture is None:
             painter.fillRect(area, colour("window"))
         else:
-            fitted = QRectF(QPointF(), QSizeF(card.picture.size()).scaled(area.size(), Qt.AspectRatioMode.KeepAspectRatio))
+            fitted = QRectF(
+                QPointF(), QSizeF(card.picture.size()).scaled(area.size(), Qt.AspectRatioMode.KeepAspectRatio)
+            )
             fitted.moveCenter(area.center())
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             painter.drawImage(fitted, card.picture)

@@ -27,7 +27,9 @@ def scored_by(found: Exploration) -> str:
 def notes_on(found: Exploration) -> Iterator[str]:
     lacking = [slide.sample.source.kind == "features" for slide in found.slides if slide.image is None]
     if features := sum(lacking):
-        which = "These are feature files" if features == len(found.slides) else f"{features:,} of these are feature files"
+        which = (
+            "These are feature files" if features == len(found.slides) else f"{features:,} of these are feature files"
+        )
         yield f"{which}: numbers taken from slides, without the slides themselves. So they have no pictures."
     if moved := len(lacking) - features:
         yield f"{counted(moved, 'slide')} moved or changed since training, and cannot be pictured until found again."
