@@ -12,10 +12,10 @@ import numpy as np
 import shapely
 from harness import report, scratch, tool
 
-import slidelight
 from slidelight.annotations.outline import Outline
 from slidelight.bags.hdf5 import write_bag
 from slidelight.bags.reading import read_bag
+from slidelight.bags.recipe import Recipe
 from slidelight.bags.sources import Source, find_sources
 from slidelight.cohorts.cohort import Cohort, Sample
 from slidelight.core.progress import SILENT
@@ -27,6 +27,7 @@ from slidelight.reviews.marks import Mark, Use
 from slidelight.reviews.question import Question
 from slidelight.reviews.store import save_marks
 from slidelight.training.cohort_record import forget_cohort, weights_digest
+from slidelight.workflows.embed import embed
 from slidelight.workflows.train import train
 from slidelight.workflows.update import update
 
@@ -35,14 +36,14 @@ SLIDES, SMALL, CORRECTIONS = 40, 12, 20
 
 def mosaics(folder, split):
     """Return samples of feature files with their true lesions, each a patient of its own."""
-    place = folder / split
-    if not (place / "features").exists():
+    place, features = folder / split, folder / split / "features"
+    if not features.exists():
         tool("make_cohort.py", place, "--split", split, "--slides", SLIDES)
-        slidelight.embed(sorted(place.glob("slides/*/*.svs")), place / "features")
+        embed([own for label in sorted(place.glob("slides/*")) for own in find_sources(label)], Recipe.of(), features)
     outlined = {file.stem for file in (place / "annotations").iterdir()}
     samples = [
         Sample(source, "tumor" if source.name in outlined else "normal", source.name)
-        for source in find_sources(place / "features")
+        for source in find_sources(features)
     ]
     samples = outlined_step(SILENT, Cohort.of(place, samples), Annotations(place / "annotations")).samples
     return sorted(samples, key=lambda sample: sample.source.name)

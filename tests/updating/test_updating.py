@@ -142,6 +142,16 @@ def test_only_answers_to_this_question_teach_and_a_patient_stays_in_one_fold(mod
     assert [names[2] in gathered.notes[0], names[4] in gathered.notes[1]] == [True, True]
 
 
+def test_sections_of_one_block_share_a_fold_whatever_their_names(model, tmp_path):
+    looks = np.random.default_rng(0).normal(0, 3, (4, 16))
+    bags = [made_up_bag(500 + number, shift=looks[number // 2]) for number in range(8)]
+    for bag in bags:
+        sign("normal", slide=bag.fingerprint)
+    sources = [sample_of(tmp_path, bag.fingerprint, "new", bag).source for bag in bags]
+    folds = [own.fold for own in slides_of(update(model, tmp_path / "second.slidelight", sources).model)[-8:]]
+    assert (folds[::2] == folds[1::2], len(set(folds)) > 1) == (True, True)
+
+
 @pytest.mark.parametrize(("complete", "known"), [(False, {(1,): 9}), (True, {(1,): 9, (-1,): 55})])
 def test_unmarked_tissue_is_unknown_unless_the_marks_are_complete(model, tmp_path, complete, known):
     mark(bag := made_up_bag(500, TUMOUR), Use.CLASS)

@@ -9,7 +9,7 @@ class Lineage(BaseModel, frozen=True):
     ancestors: tuple[str, ...]
     """The identities of its earlier versions, the first one first."""
     signed_slides: NonNegativeInt
-    """Those whose label came from outside the first version's cohort."""
+    """The labelled slides that told this version something new."""
     marks: NonNegativeInt
     had_cohort: bool
     """Whether the slides that trained the version before were there to learn from again."""
@@ -19,8 +19,7 @@ class Lineage(BaseModel, frozen=True):
         return len(self.ancestors) + 1
 
     def __str__(self) -> str:
+        counts = {"newly labelled slide": self.signed_slides, "mark": self.marks}
+        news = " and ".join(counted(count, name) for name, count in counts.items() if count)
         slides = "with" if self.had_cohort else "without"
-        return (
-            f"Version {self.version}, updated from {counted(self.signed_slides, 'newly labelled slide')} and "
-            f"{counted(self.marks, 'mark')}, {slides} its original training slides."
-        )
+        return f"Version {self.version}, updated from {news}, {slides} its original training slides."

@@ -34,6 +34,10 @@ class Lesson:
     is_reviewed: bool = False
     is_new: bool = False
     """It says something that the model has not learnt yet."""
+    is_free: bool = False
+    """The model knows neither it nor its patient, so any fold may take it."""
+    group: int = 0
+    """Slides with the same number are not independent of one another."""
 
     @property
     def sample(self) -> Sample:

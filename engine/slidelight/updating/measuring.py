@@ -9,7 +9,7 @@ import numpy as np
 
 from slidelight.bags.bag import Bag
 from slidelight.cohorts.cohort import Cohort
-from slidelight.cohorts.grouping import Grouping
+from slidelight.cohorts.grouping import Grouping, knows_patients
 from slidelight.core.aliases import is_among
 from slidelight.core.geometry import Floats, Indices
 from slidelight.core.progress import Progress
@@ -23,7 +23,6 @@ from slidelight.training.leakage import labelled_fingerprints
 from slidelight.training.scored_slides import ScoredSlide
 from slidelight.training.validation import Judged, Scoring, assess, cross_fitted
 from slidelight.updating.folds import fold_model
-from slidelight.updating.gathering import independent_groups
 from slidelight.updating.lessons import KnownTiles, Lesson, findable, known_tiles
 from slidelight.updating.side_by_side import Errors, SideBySide
 
@@ -96,8 +95,8 @@ class Measuring:
         sides, samples = [judged(0), judged(1)], [replace(one.sample, label=one.label) for one in lessons]
         slides = [tuple(ScoredSlide.of(samples[one.scores.slide], *self._said(one)) for one in own) for own in sides]
         validation, held_out, metrics, earlier = None, tuple[ScoredSlide, ...](), None, card.validation
-        by = earlier.split_by if earlier and own_folds else "patient"
-        groups = independent_groups(card, samples, by_site=by == "site")
+        by = earlier.split_by if earlier and own_folds else "patient" if knows_patients(samples) else "likeness"
+        groups = np.array([lesson.group for lesson in lessons])
         if {slide.label for slide in slides[1]} == set(card.classes):
             if calibrates:
                 scheme = f"{card.folds}-fold cross-validation of the update"

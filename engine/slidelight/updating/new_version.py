@@ -23,10 +23,11 @@ from slidelight.training.baseline import fit_baseline
 from slidelight.training.border_layer import fit_border_layer
 from slidelight.training.inputs import keeping_reader
 from slidelight.training.store import BagStore
-from slidelight.updating.gathering import fold_count, independent_groups
+from slidelight.updating.gathering import fold_count
 from slidelight.updating.lesion_tuning import LesionTuning
 from slidelight.updating.lessons import Lesson, findable, known_tiles
 from slidelight.updating.measuring import Measuring
+from slidelight.updating.placing import independent_groups
 from slidelight.updating.side_by_side import NewVersion
 from slidelight.updating.tuning import Tuning
 
@@ -50,7 +51,7 @@ def new_version(model: Model, lessons: Sequence[Lesson], device: str, seed: int,
     def read(slide: int) -> Bag:
         return read_files(lessons[slide].sample.feature_files, card)
 
-    patients = independent_groups(card, [lesson.sample for lesson in lessons], by_site=False)
+    patients = independent_groups([lesson.sample for lesson in lessons])
     had_cohort = _has_cohort(card, lessons)
     own_folds = (
         had_cohort and sum(one.placed.fold is not None or one.placed.is_test for one in lessons) > len(lessons) / 2
@@ -76,12 +77,7 @@ def new_version(model: Model, lessons: Sequence[Lesson], device: str, seed: int,
     if len(set(patients[odd].tolist())) >= MIN_UNFAMILIAR:
         profiles = [Profile.of(read(slide).features, SAMPLED_TILES) for slide in odd]
         references.append(fit_reference(profiles, patients[odd], np.zeros(len(odd), np.int64), measuring.findings)[0])
-    lineage = Lineage(
-        ancestors=(*(card.lineage.ancestors if card.lineage else ()), model.identity),
-        signed_slides=sum(bool(one.label) and one.is_new and not one.placed.is_test for one in lessons),
-        marks=sum(len(one.areas) for one in lessons if one.is_new and not one.placed.is_test),
-        had_cohort=had_cohort,
-    )
+    lineage = _lineage(model, [lessons[slide] for slide in taught if lessons[slide].is_new], had_cohort)
     caveats = [own for own in card.caveats if own not in (UNTESTED, PARTLY_TESTED)]
     caveats += [] if own_folds and calibrates else [PARTLY_TESTED if calibrates else UNTESTED]
     if not calibrates and card.verdict.is_unfavourable:
@@ -92,6 +88,21 @@ def new_version(model: Model, lessons: Sequence[Lesson], device: str, seed: int,
     borders = _border_layer(finished, lessons, read, progress.part(1, 1)) if own_folds and calibrates else None
     finished = with_border_layer(finished, model.tensors.get(BORDER_LAYER) if borders is None else borders)
     return NewVersion(finished, held_out, side_by_side)
+
+
+def _lineage(old: Model, news: Sequence[Lesson], had_cohort: bool) -> Lineage:
+    card, learnt = old.card, old.card.learnt_from
+
+    def is_only_marked(lesson: Lesson) -> bool:
+        sample = lesson.sample
+        return bool(lesson.areas) and lesson.label == sample.label and is_among(sample.fingerprint, learnt)
+
+    return Lineage(
+        ancestors=(*(card.lineage.ancestors if card.lineage else ()), old.identity),
+        signed_slides=sum(bool(one.label) and not is_only_marked(one) for one in news),
+        marks=sum(len(one.areas) for one in news),
+        had_cohort=had_cohort,
+    )
 
 
 def _border_layer(

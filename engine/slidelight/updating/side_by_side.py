@@ -52,8 +52,8 @@ class SideBySide:
         if not self.errors:
             return "The two versions have not been compared"
         if better and worse:
-            return "The new version does better in some ways, and worse in others"
-        return f"The new version makes {'fewer' if better else 'more' if worse else 'as many'} mistakes here"
+            return "The new version did better in some ways, and worse in others"
+        return f"The new version made {'fewer' if better else 'more' if worse else 'as many'} mistakes in its test"
 
     def changed(self, *, for_the_better: bool) -> list[ScoredSlide]:
         """Return the slides that only the new version, or only the old one, calls rightly."""

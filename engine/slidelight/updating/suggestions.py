@@ -12,7 +12,7 @@ from slidelight.mil.neighbours import Neighbours
 from slidelight.models.model import ModelCard
 from slidelight.results.regions import SUSPICIOUS
 from slidelight.results.result import Result
-from slidelight.tasks.prediction import Status, percent
+from slidelight.tasks.prediction import Doubt, Status, percent
 from slidelight.training.scored_slides import ScoredSlide, worst_mistakes
 
 MOST_SPOTS, LEAST_DOUBT = 3, 0.2
@@ -20,6 +20,9 @@ SPOTS_WEIGHT = (0.6, 0.3, 0.1)
 """A slide's second doubtful region is likely to teach what its first does."""
 UNFAMILIAR_DOUBT = 0.5
 """Such a slide may be from a new laboratory, which teaches much, or of another organ, which teaches nothing."""
+CLOSE_CALLS, CLOSE_DOUBT = (Doubt.CLOSE, Doubt.SPLIT), 0.9
+"""A weak model is uncertain of every slide, which sets none of them apart."""
+UNSURE = "Unsure of its call"
 FEWEST_SLIDES = 3
 
 
@@ -45,6 +48,11 @@ class Suggestion:
     spots: tuple[Spot, ...]
     """The most doubtful first."""
 
+    @property
+    def chief_spot(self) -> Spot | None:
+        """The one that the `reason` speaks of, unless that is the slide as a whole."""
+        return self.spots[0] if self.spots and self.reason != UNSURE else None
+
     def plain(self) -> dict[str, object]:
         regions = [
             {"x": own.region.x, "y": own.region.y, "width": own.region.width, "height": own.region.height}
@@ -64,10 +72,10 @@ def suggestion_for(
     spots = () if is_negative else _spots(result, marked)
     of_spots = sum(weight * _doubt(spot.score) for weight, spot in zip(SPOTS_WEIGHT, spots, strict=False))
     second, first = sorted(result.probabilities.values())[-2:]
-    of_call = 0 if has_label else max(_doubt(first / (first + second)), 0.9 * result.uncertain)
+    of_call = 0 if has_label else max(_doubt(first / (first + second)), CLOSE_DOUBT * (result.doubt in CLOSE_CALLS))
     if not spots and of_call < LEAST_DOUBT:
         return None
-    reason = spots[0].reason if spots and of_spots >= of_call else "Unsure of its call"
+    reason = spots[0].reason if spots and of_spots >= of_call else UNSURE
     return Suggestion(source, (of_spots + of_call) / 2, reason, spots)
 
 

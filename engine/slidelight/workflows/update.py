@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from slidelight.analysis.slide_result import recipes_for
 from slidelight.bags.cache_size import sparing_cache
 from slidelight.bags.inputs import input_fingerprint
@@ -13,6 +15,7 @@ from slidelight.cohorts.cohort import Cohort, Sample
 from slidelight.cohorts.problems import warning
 from slidelight.core.aliases import is_among, known_as, resolved
 from slidelight.core.errors import CohortError, FileError, UsageError
+from slidelight.core.geometry import Floats
 from slidelight.core.outputs import DEFAULT_GUARD, Guard
 from slidelight.core.progress import SILENT, Progress
 from slidelight.core.runner import IN_PROCESS, Runner
@@ -28,8 +31,9 @@ from slidelight.training.cohort_record import PlacedSample, record_cohort
 from slidelight.training.inputs import read_input
 from slidelight.training.model_library import slides_of
 from slidelight.training.records import Training
-from slidelight.updating.gathering import Gathered, gather, reviewed_fingerprints, says_something
+from slidelight.updating.gathering import Gathered, fold_count, gather, reviewed_fingerprints, says_something
 from slidelight.updating.lessons import Lesson, require_updatable
+from slidelight.updating.placing import among_lookalikes
 from slidelight.updating.side_by_side import NewVersion, SideBySide
 from slidelight.workflows.embed import scales_step
 
@@ -94,9 +98,11 @@ def update(
     recorded = [replace(own, sample=sample) for own in recorded if (sample := identified(own.sample)).fingerprint]
     others = [sample for sample in map(identified, [*located, *others]) if sample.fingerprint]
     gathered = runner.call(gather_step, finding.part(1, 1), card, recorded, others, complete)
-    notes = [*gathered.notes, *_unused_notes(gathered.lessons, lost)]
+    notes = [*gathered.notes, *_lost_notes(gathered.lessons, lost)]
     _require_news(gathered.lessons, notes, failures)
-    lessons = _with_features(card, gathered.lessons, failures, device, runner, progress.part(0.05, 0.2))
+    lessons, means = _with_features(card, gathered.lessons, failures, device, runner, progress.part(0.05, 0.2))
+    _require_news(lessons, notes, failures)
+    lessons = runner.call(placing_step, progress.part(0.2, 0.2), card, lessons, np.array(means))
     _require_news(lessons, notes, failures)
 
     new = runner.call(update_step, progress.part(0.2, 1), model, lessons, device, seed)
@@ -107,7 +113,7 @@ def update(
     places |= {resolved(own.sample.fingerprint): own.placed for own in lessons}
     record_cohort(new.model, places.values(), new.held_out)
     used = Cohort(out.parent, tuple(replace(own.sample, label=own.label) for own in lessons), card.task)
-    problems = tuple(map(warning, notes))
+    problems = tuple(map(warning, [*notes, *_test_notes(lessons)]))
     return ModelUpdate(new.model, out, tuple(failures), new.held_out, problems, used, side_by_side=new.side_by_side)
 
 
@@ -129,29 +135,35 @@ def gather_step(
     return gather(card, recorded, others, complete=complete)
 
 
-def at_hand_step(progress: Progress, card: ModelCard, samples: Sequence[Sample]) -> list[bool]:
-    """Return whether each sample's recorded feature files are still there, and are what the model takes."""
+def at_hand_step(progress: Progress, card: ModelCard, samples: Sequence[Sample]) -> list[Floats | None]:
+    """Return each sample's mean features, if its recorded files are still there and are what the model takes."""
 
-    def is_usable(sample: Sample) -> bool:
+    def mean_of(sample: Sample) -> Floats | None:
         progress(0, "Reading features")
         with suppress(FileError, FileNotFoundError):
             bag = read_input(sample.feature_files, card)
             own = [own.recipe for own in (bag, *bag.members)], [own.recipe for own in (card, *card.members)]
             is_enough = all(not has or has in (needs, needs and needs.whole) for has, needs in zip(*own, strict=True))
-            return is_enough and is_among(bag.fingerprint, known_as(sample.fingerprint))
-        return False
+            if is_enough and is_among(bag.fingerprint, known_as(sample.fingerprint)):
+                return np.asarray(bag.features.mean(axis=0))
+        return None
 
-    return [bool(sample.feature_files) and is_usable(sample) for sample in samples]
+    return [mean_of(sample) if sample.feature_files else None for sample in samples]
 
 
 def features_step(
     progress: Progress, source: Source, card: ModelCard, reviewed: set[Source], device: str
-) -> tuple[str, tuple[Path, ...]]:
+) -> tuple[str, tuple[Path, ...], Floats]:
     """Marks need every tile, as the review had. For a label, the model's own sample is enough."""
     recipes = recipes_for(card, source)
     bags = scales_step(progress, source, recipes if source in reviewed else card.recipes or recipes, device)
-    read_input(files := tuple(bag.path for bag in bags), card)
-    return bags[0].fingerprint, files
+    files = tuple(bag.path for bag in bags)
+    return bags[0].fingerprint, files, read_input(files, card).features.mean(axis=0)
+
+
+def placing_step(_: Progress, card: ModelCard, lessons: Sequence[Lesson], means: Floats) -> list[Lesson]:
+    stands_alone = card.settings is not None and card.settings.by_patient
+    return list(lessons) if stands_alone else among_lookalikes(lessons, means, fold_count(card))
 
 
 def update_step(progress: Progress, model: Model, lessons: Sequence[Lesson], device: str, seed: int) -> NewVersion:
@@ -167,15 +179,15 @@ def _with_features(
     device: str,
     runner: Runner,
     progress: Progress,
-) -> list[Lesson]:
-    """Return the lessons that teach something, each with its feature files. The unreadable join `failures`."""
+) -> tuple[list[Lesson], list[Floats | None]]:
+    """Return the lessons that teach something, with their feature files and means. The unreadable join `failures`."""
     lessons = [lesson for lesson in lessons if lesson.label or lesson.areas]
-    at_hand = runner.call(at_hand_step, progress.part(0, 0), card, [lesson.sample for lesson in lessons])
+    means = runner.call(at_hand_step, progress.part(0, 0), card, [lesson.sample for lesson in lessons])
     # A review may have corrected the mask, or marked tiles that a sample lacks. One that is gone has only its files.
     needed = [
         number
-        for number, (one, usable) in enumerate(zip(lessons, at_hand, strict=True))
-        if not usable or (one.is_reviewed and one.sample.source.path.exists())
+        for number, (one, mean) in enumerate(zip(lessons, means, strict=True))
+        if mean is None or (one.is_reviewed and one.sample.source.path.exists())
     ]
     reviewed = {one.sample.source for one in lessons if one.is_reviewed}
     sources, found = [lessons[number].sample.source for number in needed], dict(enumerate(lessons))
@@ -185,21 +197,24 @@ def _with_features(
         if outcome.value and is_among(outcome.value[0], known_as(resolved(lesson.sample.fingerprint))):
             sample = replace(lesson.sample, feature_files=outcome.value[1])
             found[number] = replace(lesson, placed=replace(lesson.placed, sample=sample))
+            means[number] = outcome.value[2]
         else:
             failures.append(outcome.error or FileError(outcome.source.path, "another slide has taken its place."))
             del found[number]
-    return list(found.values())
+    return list(found.values()), [means[number] for number in found]
 
 
-def _unused_notes(lessons: Sequence[Lesson], reviewed: Sequence[str]) -> list[str]:
-    notes, found = [], {resolved(lesson.sample.fingerprint) for lesson in lessons}
-    if lost := len(set(reviewed) - found):
-        notes.append(f"{counted(lost, 'reviewed slide')} could not be found. Open their folder, and update again.")
-    if tested := [own.sample.source.name for own in lessons if own.is_new and own.placed.is_test]:
-        notes.append(f"These slides, or their patients, are kept for testing, so they teach nothing: {listed(tested)}.")
-    return notes
+def _lost_notes(lessons: Sequence[Lesson], reviewed: Sequence[str]) -> list[str]:
+    lost = len(set(reviewed) - {resolved(lesson.sample.fingerprint) for lesson in lessons})
+    return [f"{counted(lost, 'reviewed slide')} could not be found. Open their folder, and update again."] * bool(lost)
+
+
+def _test_notes(lessons: Sequence[Lesson]) -> list[str]:
+    names = [own.sample.source.name for own in lessons if own.is_new and own.placed.is_test]
+    words = "These slides, or their patients, are kept for testing, so they teach nothing"
+    return [f"{words}: {listed(names)}."] if names else []
 
 
 def _require_news(lessons: Sequence[Lesson], notes: Sequence[str], failures: Sequence[FileError]) -> None:
     if not any(lesson.is_new and not lesson.placed.is_test for lesson in lessons):
-        raise CohortError("\n".join([NOTHING_NEW, *notes, *map(str, failures[:3])]))
+        raise CohortError("\n".join([NOTHING_NEW, *notes, *_test_notes(lessons), *map(str, failures[:3])]))
