@@ -25,6 +25,13 @@ def pick(box, text):
     QTest.keyClick(box.view(), Qt.Key.Key_Return)
 
 
+def predict(page, *columns):
+    """Answer the question of which columns the model should predict."""
+    for title, box in page.chooser.boxes.items():
+        box.setChecked(title in columns)
+    push(page.chooser, "Continue")
+
+
 def words(within):
     QApplication.processEvents()
     return "\n".join(own.text() for own in within.findChildren(QLabel) if own.isVisible()).replace("\u200b", "")

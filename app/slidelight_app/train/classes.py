@@ -1,4 +1,7 @@
-"""The classes of a cohort side by side. Slides are dragged between them, which changes labels and never files."""
+"""The classes of a cohort side by side. Slides are dragged between them, which changes labels and never files.
+
+Times and numbers are the table's alone, so their slides can only be left out and put back.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -13,6 +16,8 @@ from slidelight.cohorts.check import Check
 from slidelight.cohorts.draft import Draft
 from slidelight.cohorts.problems import Severity
 from slidelight.core.text import counted
+from slidelight.tasks.survival.task import CENSORED_MARK
+from slidelight.training.worst_errors import truth_words
 from slidelight_app.jobs.pictures import Pictures
 from slidelight_app.train.gallery import GalleryItem, SlideGallery
 from slidelight_app.ui.dialogs import ask_text
@@ -22,6 +27,8 @@ from slidelight_app.ui.widgets import GAP, MARGIN, column, frame, label, plain_c
 
 CARD_WIDTH = 146
 NO_BREAK = "\u00a0"
+HAD_EVENT, NO_EVENT, MEASURED = "Had the event", "Followed without the event", "Measured"
+GROUPS = {"survival": (HAD_EVENT, NO_EVENT), "regression": (MEASURED,)}
 MOST_CARDS = 60
 """More classes than this come from choosing the wrong column, and the check says so."""
 
@@ -81,8 +88,8 @@ class ClassCard(QFrame):
         self.count.setMinimumWidth(1)
         below = row(self.count, gap=0, grow=0)
         below.addStrut(2 * self.fontMetrics().height())
-        if name:
-            below.addWidget(menu_button(self.menu, f"Rename or merge {name}"))
+        self.more = menu_button(self.menu, f"Rename or merge {name}")
+        below.addWidget(self.more)
         heading = column(ElidedLabel(name or "Left out", "heading"), below, gap=0)
         heading.setContentsMargins(GAP // 2, GAP // 2, 0, 0)
         self.setLayout(column(heading, self.gallery, margin=GAP, gap=GAP // 2))
@@ -108,22 +115,30 @@ class ClassBoard(QScrollArea):
 
     def show_draft(self, draft: Draft, check: Check | None, unscaled: set[Source]) -> None:
         self._draft, self._unscaled = draft, unscaled
-        self._keep_cards([*draft.classes[:MOST_CARDS], None])
+        task = draft.original.task
+        names = GROUPS.get(task.kind, draft.classes)
+        self._keep_cards([*names[:MOST_CARDS], None])
         problems = check.problems if check else ()
         failed = {name for problem in problems if problem.severity == Severity.FAILED for name in problem.slides}
         tips = {name: problem.message for problem in reversed(problems) for name in problem.slides}
-        items: dict[str | None, list[GalleryItem]] = {name: [] for name in (*draft.classes, None)}
+        items: dict[str | None, list[GalleryItem]] = {name: [] for name in (*names, None)}
         patients = draft.patient_of_each()
         grouped = bool(draft.patients) or max(Counter(filter(None, patients.values())).values(), default=0) > 1
         for source, own in draft.labels.items():
             tip, notes = tips.get(source.name, ""), (patients[source] or "Patient unknown",) if grouped else ()
+            if own and task.kind in GROUPS:
+                notes, own = (truth_words(task, own), *notes), names[own.endswith(CENSORED_MARK)]
             items[None if source.name in failed else own].append(GalleryItem(source, notes, tip, flagged=bool(tip)))
         pictured = any(source.kind != "features" for source in draft.labels)
         for name, card in self.cards.items():
-            card.gallery.note_lines = int(grouped)
+            card.more.setVisible(bool(name and draft.classes))
+            card.gallery.note_lines = int(grouped) + bool(name and not draft.classes)
             card.gallery.show_pictures(shown=pictured)
             card.gallery.show_items(items[name])
-            card.count.setText(_count_text(len(items[name]), name, check.patients if check else {}))
+            counts = check.patients if check and draft.classes else {}
+            if name and not draft.classes:
+                counts = {name: len({patients[item.source] or item.source for item in items[name]})}
+            card.count.setText(_count_text(len(items[name]), name, counts))
 
     def _keep_cards(self, names: list[str | None]) -> None:
         for name in set(self.cards) - set(names):
@@ -131,7 +146,7 @@ class ClassBoard(QScrollArea):
             card.hide()
             card.deleteLater()
         for place, name in enumerate(names):
-            self.cards[name] = self.cards.get(name) or self._new_card(name)
+            self.cards[name] = self.cards.pop(name, None) or self._new_card(name)
             self._cards.insertWidget(place, self.cards[name], 1 if name else 0)
 
     def _new_card(self, name: str | None) -> ClassCard:
@@ -147,7 +162,9 @@ class ClassBoard(QScrollArea):
         return card
 
     def _move(self, sources: list[Source], name: str | None) -> None:
-        self.edited.emit(self._draft.moved(sources, name))
+        draft = self._draft
+        if (edited := draft.moved(sources, name) if draft.classes or not name else draft.restored(sources)) != draft:
+            self.edited.emit(edited)
 
     def _rename(self, old: str, new: str) -> None:
         self.edited.emit(self._draft.renamed(old, new))
@@ -157,11 +174,14 @@ class ClassBoard(QScrollArea):
             return
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        for name in self.cards:
+        for name in (*self._draft.classes[:MOST_CARDS], None):
             if name != own:
                 text = f"Move to {plain_caption(name)}" if name else "Leave out"
                 menu.addAction(text, partial(self._move, sources, name))
-        menu.addAction("Move to a new class…", lambda: self._ask_name("", partial(self._move, sources)))
+        if self._draft.classes:
+            menu.addAction("Move to a new class…", lambda: self._ask_name("", partial(self._move, sources)))
+        elif own is None:
+            menu.addAction("Put back", lambda: self.edited.emit(self._draft.restored(sources)))
         menu.addSeparator()
         menu.addAction("Put with one patient…", partial(self._ask_patient, sources))
         apart = "Make it a patient of its own" if len(sources) == 1 else "Make each a patient of its own"

@@ -15,8 +15,10 @@ from slidelight_app.jobs.bar import STEPS
 from slidelight_app.jobs.pictures import Pictures
 from slidelight_app.jobs.queue import Jobs
 from slidelight_app.train.classes import ClassBoard
-from slidelight_app.train.columns_form import ColumnsForm
+from slidelight_app.train.columns_form import SHARED_ROLES, ColumnsForm
 from slidelight_app.train.empty_state import EmptyState
+from slidelight_app.train.endpoint_card import EndpointCard
+from slidelight_app.train.endpoint_chooser import EndpointChooser
 from slidelight_app.train.findings import Findings
 from slidelight_app.train.patients import PatientsPanel
 from slidelight_app.train.preparation import Preparation
@@ -29,7 +31,7 @@ PANEL_WIDTH = 330
 
 
 class CohortPage(QWidget):
-    """A page for choosing labelled slides. Each kind of job adds its own `options`, and names the button."""
+    """A page for choosing labelled slides. Each job adds its `choices` and later `options`, and names the button."""
 
     started = Signal()
     opened = Signal(object)
@@ -45,7 +47,8 @@ class CohortPage(QWidget):
         self._title, self._subtitle = ElidedLabel(title, "title"), ElidedLabel(role="muted")
         self.empty_state = EmptyState(advice, self._choose_folder, self._choose_table, self._use_table_s_folder)
         self.board, self.findings, self.columns = ClassBoard(pictures), Findings(), ColumnsForm()
-        self.patients = PatientsPanel()
+        self.endpoint, self.chooser = EndpointCard(preparation), EndpointChooser(preparation)
+        self.patients, self.choices = PatientsPanel(), column(gap=MARGIN)
         self._columns_section = Disclosure("Table columns", self.columns)
         self._bar = QProgressBar(maximum=STEPS, textVisible=False)
         self._bar.setAccessibleName("Progress of the check")
@@ -59,6 +62,7 @@ class CohortPage(QWidget):
         self._main = QStackedWidget()
         self._main.addWidget(self.empty_state)
         self._main.addWidget(self.board)
+        self._main.addWidget(self.chooser)
         self._lay_out()
         preparation.changed.connect(self._refresh)
         preparation.reading.progressed.connect(lambda fraction: self._bar.setValue(round(fraction * STEPS)))
@@ -86,6 +90,7 @@ class CohortPage(QWidget):
     def _lay_out(self) -> None:
         self._options = frame(self.options)
         notes = column(
+            self.choices,
             label("Check", "heading"),
             self._bar,
             self.findings,
@@ -102,18 +107,28 @@ class CohortPage(QWidget):
         self._panel = frame(column(details, frame(None, "rule"), footer, gap=0), "panel")
         self._panel.setFixedWidth(PANEL_WIDTH)
         heading = row(column(self._title, self._subtitle, gap=GAP // 4), self.undo_button, self._more, grow=0)
-        self.setLayout(row(column(heading, self._main, margin=PAGE_MARGIN, gap=MARGIN), self._panel, gap=0))
+        self.setLayout(
+            row(
+                column(heading, self.endpoint, self._main, margin=PAGE_MARGIN, gap=MARGIN, grow=2),
+                self._panel,
+                gap=0,
+                grow=0,
+            )
+        )
 
     def _refresh(self) -> None:
         state = self.preparation
         draft, check, table = state.draft, state.check, state.labelling.table
         doubt = state.error if isinstance(state.error, AmbiguousTableError) else None
         self._subtitle.setText(_summary(state))
-        self.undo_button.setVisible(state.can_undo)
+        self.undo_button.setVisible(state.shown.can_undo and not state.must_choose)
         self._more.setVisible(bool(state.folder or table))
-        self._main.setCurrentWidget(self.board if draft else self.empty_state)
+        self._main.setCurrentWidget(self.chooser if state.must_choose else self.board if draft else self.empty_state)
+        self.endpoint.show_state()
+        if state.must_choose:
+            self.chooser.show_state()
         self.empty_state.show_state(state)
-        self._panel.setVisible(bool(draft or doubt))
+        self._panel.setVisible(bool(draft or doubt or len(state.readings) > 1) and not state.must_choose)
         self._options.setVisible(bool(draft))
         self.patients.setVisible(bool(draft))
         self._bar.setVisible(not check and not state.error)
@@ -121,8 +136,9 @@ class CohortPage(QWidget):
         columns = doubt.columns if doubt else draft.original.columns if draft else None
         self.columns.show_table(state.labelling, columns, doubt)
         self._columns_section.setVisible(bool(columns or doubt))
-        if doubt:
+        if doubt and doubt.role in ("sheet", *SHARED_ROLES):
             self._columns_section.toggle.setChecked(True)
+        if doubt or state.shown.error:
             self.findings.show_text("The slides are checked once the table is clear.")
         elif state.error:
             self.findings.show_text(str(state.error), "fatal")
@@ -134,7 +150,7 @@ class CohortPage(QWidget):
             self.board.show_draft(draft, check, set(state.unscaled))
             cohort = check.cohort if check else draft.cohort()
             self.patients.show_cohort(cohort, from_names=state.labelling.patients_from_names)
-        self.start_button.setEnabled(bool(check and check.cohort.samples and not check.fatal))
+        self.start_button.setEnabled(state.is_ready and not state.must_choose)
 
     def _fill_menu(self) -> None:
         state = self.preparation
@@ -145,7 +161,8 @@ class CohortPage(QWidget):
             self._menu.addAction("Add a table of each slide’s patient…", self._choose_slide_table)
             self._menu.addAction("Take the labels from the subfolders", lambda: state.label_with(Labelling()))
         self._menu.addAction("Read the files again", state.read_again)
-        self._menu.addAction("Save these labels as a table…", self._save_labels).setEnabled(bool(state.draft))
+        saving = self._menu.addAction("Save these labels as a table…", self._save_labels)
+        saving.setEnabled(bool(state.draft and state.draft.classes))
 
     def _choose_folder(self) -> None:
         choosers.open_folder(self, "Choose a folder of slides", self.open)
@@ -180,10 +197,10 @@ class CohortPage(QWidget):
 
 def _summary(state: Preparation) -> str:
     parts = [path.name for path in (state.folder, state.labelling.table, state.labelling.slide_table) if path]
-    if check := state.check:
-        hint = "Drag slides to change their class. No file is moved."
+    if (check := state.check) and not state.must_choose:
+        hint = f"Drag slides to {'change their class' if check.cohort.classes else 'leave them out'}. No file is moved."
         parts += [
             counted(len(check.cohort.samples), "slide"),
-            "With your earlier changes" if state.has_earlier_edits else hint,
+            "With your earlier changes" if state.shown.has_earlier_edits else hint,
         ]
     return "  ·  ".join(parts)

@@ -1,4 +1,4 @@
-"""Which column of a label table holds what."""
+"""Which columns of a label table name the slides, patients, sites and splits."""
 
 from functools import partial
 
@@ -11,6 +11,8 @@ from slidelight.cohorts.headings import ROLES
 from slidelight.cohorts.labelling import Labelling
 from slidelight_app.ui.fields import Choice, form
 
+SHARED_ROLES = tuple(role for role in ROLES if role != "label")
+
 
 class ColumnsForm(QWidget):
     chosen = Signal(str, str)
@@ -18,7 +20,7 @@ class ColumnsForm(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.boxes = {role: Choice[str]({}) for role in ("sheet", *ROLES)}
+        self.boxes = {role: Choice[str]({}) for role in ("sheet", *SHARED_ROLES)}
         self._rows = form(*((role.capitalize(), box) for role, box in self.boxes.items()))
         self.setLayout(self._rows)
         for role, box in self.boxes.items():
@@ -30,11 +32,11 @@ class ColumnsForm(QWidget):
             self.boxes["sheet"].offer({name: name for name in doubt.candidates})
             self.boxes["sheet"].choose(None)
         self._rows.setRowVisible(self.boxes["sheet"], bool(labelling.sheet or (doubt and doubt.role == "sheet")))
-        for role in ROLES:
+        for role in SHARED_ROLES:
             self._rows.setRowVisible(self.boxes[role], columns is not None)
             if columns is not None:
                 options = {title: f"{title}  ({values})" for title, values in columns.examples.items()}
-                self.boxes[role].offer(({} if role in ("slide", "label") else {NO_COLUMN: "None"}) | options)
+                self.boxes[role].offer(({} if role == "slide" else {NO_COLUMN: "None"}) | options)
                 self.boxes[role].choose(None if doubt and doubt.role == role else columns.chosen.get(role, NO_COLUMN))
 
     def _chosen(self, role: str, _: int) -> None:

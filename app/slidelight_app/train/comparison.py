@@ -1,13 +1,12 @@
 """Choose what to compare on the same folds, and see how it came out."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import QMargins, QSize, Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QPainter, QPaintEvent, QPixmap
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QTabWidget, QWidget
+from PySide6.QtWidgets import QTabWidget, QWidget
 
 from slidelight.comparison.differences import pairs_table
 from slidelight.comparison.tables import models_table
@@ -16,10 +15,11 @@ from slidelight.encoders.catalogue import catalogue
 from slidelight.mil.methods import METHODS
 from slidelight.models.settings import PRESETS
 from slidelight.workflows.compare import Comparison, Grid
+from slidelight_app.train.check_list import CheckList
 from slidelight_app.train.result_page import ResultPage
 from slidelight_app.ui.dialogs import ask
 from slidelight_app.ui.parts import TextTable
-from slidelight_app.ui.widgets import GAP, MARGIN, button, column, frame, label, plain_caption, plain_tip, row
+from slidelight_app.ui.widgets import GAP, MARGIN, button, column, frame, label, plain_caption, row
 
 FIT = Qt.AspectRatioMode.KeepAspectRatio
 LARGEST_SCALE = 0.5
@@ -30,25 +30,6 @@ ADVICE = (
 )
 SAMPLES = ("8", "2%", "6%", "10%", "30%", "60%", "100%")
 SHARES = (0.1, 0.25, 0.5, 0.75, 1.0)
-
-
-class CheckList(QListWidget):
-    def __init__(self, name: str, options: Mapping[str, object]) -> None:
-        super().__init__()
-        self.setAccessibleName(name)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self._values = list(options.values())
-        for text in options:
-            item = QListWidgetItem(text, self)
-            item.setCheckState(Qt.CheckState.Unchecked)
-            item.setToolTip(plain_tip(text))
-
-    def tick(self, values: Iterable[object]) -> None:
-        for value in values:
-            self.item(self._values.index(value)).setCheckState(Qt.CheckState.Checked)
-
-    def ticked(self) -> tuple[Any, ...]:
-        return tuple(v for at, v in enumerate(self._values) if self.item(at).checkState() == Qt.CheckState.Checked)
 
 
 def ask_what_to_compare(parent: QWidget, then: Callable[[Grid], object], *, has_features: bool) -> None:

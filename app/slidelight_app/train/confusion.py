@@ -4,7 +4,6 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from slidelight.tasks.classification.metrics import ClassificationBreakdown
 from slidelight_app.ui.theme import colour
 
 CENTRE = Qt.AlignmentFlag.AlignCenter
@@ -26,8 +25,8 @@ class ConfusionMatrix(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
-    def show_metrics(self, metrics: ClassificationBreakdown) -> None:
-        self._classes, self._counts, self.cell = metrics.classes, metrics.slides.confusion, None
+    def show_counts(self, classes: tuple[str, ...], counts: tuple[tuple[int, ...], ...]) -> None:
+        self._classes, self._counts, self.cell = classes, counts, None
         self.setAccessibleDescription("; ".join(f"{a} called {b}: {count}" for a, b, count, _ in self._cells()))
         self.update()
 

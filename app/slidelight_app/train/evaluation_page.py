@@ -49,7 +49,7 @@ class EvaluationPage(ResultPage):
         if evaluation.metrics is None:
             self.metrics.hide()
         else:
-            self.metrics.show_metrics(evaluation.metrics, evaluation.metric_sets().items(), evaluation.slides)
+            self.metrics.show_metrics(entry.card, evaluation.metrics, evaluation.metric_sets(), evaluation.slides)
 
     def _find_others(self) -> None:
         self._jobs.submit("", lambda *_: list_models()[0]).succeeded.connect(self._ask_which)

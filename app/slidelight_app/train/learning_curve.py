@@ -1,12 +1,15 @@
 """The model that a training has so far, and how its accuracy has grown with the tiles that it has looked at."""
 
 import math
+from pathlib import Path
 
 import pyqtgraph as pg
 from PySide6.QtWidgets import QWidget
 
 from slidelight.models.description import views_of
+from slidelight.tasks.classification.metrics import ClassificationMetrics
 from slidelight.tasks.metrics import Estimate
+from slidelight.tasks.verdict import CHANCE
 from slidelight.training.stages import Stage
 from slidelight_app.ui.charts import QUARTERS, Chart, series_colour
 from slidelight_app.ui.parts import card
@@ -22,7 +25,7 @@ SIDE_ROOM = 0.15
 
 class LearningCurve(Chart):
     def __init__(self) -> None:
-        super().__init__("Learning curve", "Tiles looked at", "Called rightly")
+        super().__init__("Learning curve", "Tiles looked at")
         self.points: list[tuple[int, Estimate]] = []
         self.plot.setYRange(0, 1, padding=0.04)
         self.plot.getAxis("left").setTicks([[(share, f"{share:.0%}") for share, _ in QUARTERS]])
@@ -49,7 +52,7 @@ class LearningCurve(Chart):
 class ModelSoFar(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.curve = LearningCurve()
+        self.curve, self._path = LearningCurve(), Path()
         self._accuracy, self._interval = label(role="title"), label(role="muted", wrap=True)
         self._verdict, self._views = label(role="heading", wrap=True), label(wrap=True)
         self._advice = label(role="muted", wrap=True)
@@ -70,13 +73,20 @@ class ModelSoFar(QWidget):
     def show_stage(self, stage: Stage) -> None:
         model = stage.training.model.card
         assert model.validation is not None
-        accuracy, verdict = model.validation.metrics.slides.balanced_accuracy, model.verdict
-        self.curve.add(stage.tiles, accuracy, 1 / len(model.classes))
-        self._accuracy.setText(f"{accuracy.value:.0%} called rightly")
-        self._interval.setText(
-            f"Probably {accuracy.low:.0%} to {accuracy.high:.0%}, on slides that it did not learn from, with each "
-            "class counting the same."
-        )
+        metrics, verdict = model.validation.headline, model.verdict
+        if isinstance(metrics, ClassificationMetrics):
+            share, chance, what = metrics.balanced_accuracy, 1 / len(model.classes), "called rightly"
+            how = "on slides that it did not learn from, with each class counting the same"
+        else:
+            assert model.validation.metrics.skill is not None
+            share, chance, what = model.validation.metrics.skill.concordance, CHANCE, "in the right order"
+            how = "of pairs of patients that it did not learn from"
+        if self._path != stage.training.path:  # The job has moved on to its next column.
+            self._path, self.curve.points = stage.training.path, []
+        self.curve.name_axes("Tiles looked at", what.capitalize())
+        self.curve.add(stage.tiles, share, chance)
+        self._accuracy.setText(f"{share.value:.0%} {what}")
+        self._interval.setText(f"Probably {share.low:.0%} to {share.high:.0%}, {how}.")
         self._verdict.setText(f"⚠ {verdict.headline}" if verdict.is_unfavourable else verdict.headline)
         self._advice.setText(f"{ADVICE} {SMALL_LESIONS}" if model.negative else ADVICE)
         self._views.setText("\n".join(views_of(model)))

@@ -72,7 +72,7 @@ class ModelLibrary(QObject):
         ask(self._window, "Delete the model", "Delete", delete, question)
 
     def sensitivity(self, entry: LibraryModel) -> None:
-        points = {round(100 * point.wanted): point for point in entry.card.task.operating_points}
+        points = {round(100 * point.wanted): point for point in entry.card.classifier.operating_points}
         wanted, share = QRadioButton("Find at least"), int_field(min(points), max(points), "%")
         share.setAccessibleName("Sensitivity")
         balanced, cost = QRadioButton("Balance missed slides against false alarms"), label(role="muted", wrap=True)

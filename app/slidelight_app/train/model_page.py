@@ -6,15 +6,19 @@ from PySide6.QtWidgets import QMenu
 from slidelight.bags.sources import Source
 from slidelight.core.text import listed
 from slidelight.models.description import reason_for, views_of
-from slidelight.models.model import ModelCard
+from slidelight.models.model import ModelCard, Validation
 from slidelight.results.result import SYNTHETIC
+from slidelight.tasks.classification.decision import OperatingPoint
+from slidelight.tasks.metrics import Estimate
 from slidelight.training.model_library import LibraryModel, TrainingRecord
 from slidelight.updating.suggestions import doubtful_labels
 from slidelight.workflows.recalibrate import STALE_FIGURES
 from slidelight_app.jobs.pictures import Pictures
+from slidelight_app.jobs.queue import Jobs
 from slidelight_app.train.metrics_panel import MetricsPanel
 from slidelight_app.train.model_library import ModelLibrary
 from slidelight_app.train.result_page import ResultPage
+from slidelight_app.train.statistics_panel import StatisticsPanel
 from slidelight_app.ui.parts import Disclosure, card, menu_button
 from slidelight_app.ui.widgets import GAP, button, column, frame, label, show_text
 
@@ -25,23 +29,26 @@ UPDATE_TIP = "Make a new version that has also learnt from your sign-offs and ma
 class ModelPage(ResultPage):
     use_wanted, test_wanted, recalibration_wanted, update_wanted = Signal(), Signal(), Signal(), Signal()
 
-    def __init__(self, pictures: Pictures, library: ModelLibrary) -> None:
+    def __init__(self, jobs: Jobs, pictures: Pictures, library: ModelLibrary) -> None:
         self.metrics, self.details = MetricsPanel(pictures), label(role="muted", wrap=True)
         self._views, self._why = label(wrap=True), label(role="muted", wrap=True)
         views = card("What it looks at", frame(column(self._views, self._why, gap=GAP // 2)))
-        super().__init__(self.metrics, views, Disclosure("Technical details", self.details))
+        self.statistics = StatisticsPanel(jobs)
+        super().__init__(self.metrics, self.statistics, views, Disclosure("Technical details", self.details))
         self.entry: LibraryModel
         self._folds: dict[Source, int | None] = {}
         self.menu = menu = QMenu(self)
         self._sensitivity = menu.addAction("Set the sensitivity…", lambda: library.sensitivity(self.entry))
         menu.addSeparator()
+        menu.addAction(self.statistics.save_action)
         menu.addAction("Save a copy to share…", lambda: library.save(self.entry))
         menu.addAction("Rename…", lambda: library.rename(self.entry))
         menu.addAction("Delete…", lambda: library.delete(self.entry))
+        self._update = button("Update the model", self.update_wanted.emit, tip=UPDATE_TIP)
         for widget in (
             button("Test on new slides…", self.test_wanted.emit, tip="Measure it on labelled slides that it never saw"),
             button("Recalibrate…", self.recalibration_wanted.emit, tip="Adapt the model to your laboratory"),
-            button("Update the model", self.update_wanted.emit, tip=UPDATE_TIP),
+            self._update,
             button("Review with it", self.use_wanted.emit, primary=True, tip="Apply the model to your slides"),
             menu_button(menu, "More"),
         ):
@@ -53,7 +60,7 @@ class ModelPage(ResultPage):
     def show_entry(self, entry: LibraryModel, record: TrainingRecord | None) -> None:
         self.entry, card, validation = entry, entry.card, entry.card.validation
         warnings = [*([SYNTHETIC] if card.synthetic else []), *(record.warnings if record else card.warnings)]
-        if (point := card.task.operating_point) and validation and validation.scheme.endswith(STALE_FIGURES):
+        if (point := _operating_point(card)) and validation and validation.scheme.endswith(STALE_FIGURES):
             warnings.append(
                 f"The figures below are from before the sensitivity was set. The slides that set it gave a sensitivity "
                 f"of {point.sensitivity:.0%} and a specificity of {point.specificity:.0%}."
@@ -71,18 +78,45 @@ class ModelPage(ResultPage):
         show_text(self._why, reason_for(card))
         self.details.setText(_details(card))
         self.show_verdict(card.verdict)
-        self._sensitivity.setEnabled(bool(card.task.operating_points) and not card.task.votes)
+        task = card.task
+        self._sensitivity.setEnabled(
+            task.kind == "classification" and bool(task.operating_points) and not (task.votes or card.clinical)
+        )
+        self._update.setVisible(task.kind == "classification")
+        self.statistics.show_model(entry)
         self.metrics.setVisible(validation is not None)
         if validation is not None:
-            self.metrics.show_metrics(
-                validation.metrics, validation.metric_sets().items(), record.slides if record else None, HELD_OUT
-            )
+            sets, slides = validation.metric_sets(), record.slides if record else None
+            self.metrics.show_metrics(card, validation.metrics, sets, slides, HELD_OUT, _rivals(validation))
             self.metrics.show_doubtful_labels(doubtful_labels(card, record.slides) if record else [])
 
 
 def described(card: ModelCard) -> str:
-    point = [f"set for {card.task.operating_point.wanted:.0%} sensitivity"] if card.task.operating_point else []
-    return "  ·  ".join((" / ".join(card.classes), *point))
+    task, point = card.task, _operating_point(card)
+    if task.kind == "survival":
+        question = f"Survival: {task.target}, until {task.event_column} is {' or '.join(task.event_values)}"
+    else:
+        question = (" < " if task.kind == "ordinal" else " / ").join(card.classes) or f"Predicts {task.question}"
+    parts = (
+        question,
+        card.clinical and f"with {listed(card.clinical.names)}",
+        point and f"set for {point.wanted:.0%} sensitivity",
+    )
+    return "  ·  ".join(part for part in parts if isinstance(part, str))
+
+
+def _operating_point(card: ModelCard) -> OperatingPoint | None:
+    return card.task.operating_point if card.task.kind == "classification" else None
+
+
+def _rivals(validation: Validation) -> dict[str, Estimate]:
+    named = {
+        "Image and clinical columns" if validation.clinical else "This model": validation.metrics,
+        "Image alone": validation.image,
+        "Clinical columns alone": validation.clinical,
+        "Mean-feature baseline": validation.baseline,
+    }
+    return {name: chief for name, own in named.items() if own and (chief := validation.headline_of(own).chief)}
 
 
 def _details(card: ModelCard) -> str:
@@ -91,6 +125,8 @@ def _details(card: ModelCard) -> str:
     text = f"{card.network_kind.method.title}, on {features}."
     if validation := card.validation:
         text += f" The figures are from {validation.scheme}."
-        if validation.baseline and (auc := validation.baseline.slides.auc):
-            text += f" A simple baseline on the same folds has an AUC of {auc.value:.3f}."
+        if validation.baseline:
+            text += (
+                f" A linear baseline on the same folds gave {validation.headline_of(validation.baseline).chief_text}."
+            )
     return text

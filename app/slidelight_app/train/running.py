@@ -25,7 +25,7 @@ class RunningPage(JobFollower):
         self.cancel_button = button("Cancel", self._cancel, tip="Slides that are done will not be read again")
         self.slides = SlideGallery(pictures, "Slides that are done", note_lines=1)
         self.slides.placeholder = "Reading the slides is the long part. You can go on reviewing meanwhile."
-        self.loss, self.auc = LiveChart("Loss", "Round of learning"), LiveChart("AUC", "Round of learning")
+        self.loss, self.auc = LiveChart("Loss", "Round of learning"), LiveChart("Score", "Round of learning")
         self.auc.plot.setYRange(0, 1)
         self._key = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
         caution = label(
@@ -35,7 +35,7 @@ class RunningPage(JobFollower):
         )
         curves = row(
             card("Error (lower is better)", self.loss),
-            card("Score (AUC: 0.5 is guessing, 1 perfect)", self.auc),
+            card("Score (0.5 is guessing, 1 perfect)", self.auc),
             gap=MARGIN,
         )
         curves.setStretch(0, 1)

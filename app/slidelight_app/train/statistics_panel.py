@@ -8,20 +8,27 @@ from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QAction, QDesktopServices
 from PySide6.QtWidgets import QTabWidget, QWidget
 
-from slidelight.exports.study.figure_tables import difference_words, repeats_table, subgroups_table, task_tables
+from slidelight.exports.study.figure_tables import (
+    difference_words,
+    repeats_table,
+    risk_groups_table,
+    subgroups_table,
+    task_tables,
+)
 from slidelight.exports.study.folder import INDEX, results_step
 from slidelight.exports.study.results import Results, Statistics, as_headline
 from slidelight.exports.study.table import Table
 from slidelight.tasks.classification.metrics import ClassificationBreakdown, Finding
 from slidelight.tasks.difference import Difference
 from slidelight.tasks.kinds import AnyBreakdown
+from slidelight.tasks.survival.metrics import SurvivalBreakdown
 from slidelight.training.kept_studies import kept_study
 from slidelight.training.model_library import LibraryModel, unused
 from slidelight.training.subgroups import grouping_columns
 from slidelight_app.jobs.job import in_worker
 from slidelight_app.jobs.latest import Latest
 from slidelight_app.jobs.queue import Jobs, Queue
-from slidelight_app.train.comparison import CheckList
+from slidelight_app.train.check_list import CheckList
 from slidelight_app.ui import choosers
 from slidelight_app.ui.charts import Chart, key_text
 from slidelight_app.ui.dialogs import ask
@@ -33,6 +40,7 @@ SAVE_TIP = "Predictions, folds, tables, plots and methods, with one page for a r
 NO_RECORD = "A model file names no slides. For a results folder, test the model on new slides, or train it here."
 USUAL_COLUMNS = ("sex", "gender", "age", "scanner", "race", "ethnicity")
 PLOT_HEIGHT, MOST_ROWS = 230, 14
+GROUPS, PREDICTIVE_VALUES, CURVES, RISK_GROUPS, REPEATS = range(5)
 
 
 class StatisticsPanel(QWidget):
@@ -56,7 +64,8 @@ class StatisticsPanel(QWidget):
         self.by.setMinimumWidth(180)
         self.by.activated.connect(self._group)
         self.tables = {
-            name: _TableView(name) for name in ("predictive_values", "probabilities", "subgroups", "repeats")
+            name: _TableView(name)
+            for name in ("predictive_values", "probabilities", "subgroups", "repeats", "risk_groups")
         }
         self.precision, self.decision = Chart("Precision and recall", "Found"), Chart("Decision curve", "")
         self._key = label(role="muted", wrap=True)
@@ -77,6 +86,7 @@ class StatisticsPanel(QWidget):
             "By group": (row(label("Figures by"), self.by, None), tables["subgroups"]),
             "Predictive values": (common, tables["predictive_values"], tables["probabilities"]),
             "Precision and decision curves": (row(self.precision, self.decision, gap=MARGIN), self._key),
+            "Risk groups": (tables["risk_groups"],),
             "Repeats": (tables["repeats"],),
         }
         for title, items in pages.items():
@@ -91,11 +101,11 @@ class StatisticsPanel(QWidget):
 
         def results() -> Results | None:
             study = kept_study(entry.identity)
-            return study and Results.of_training(card, entry.identity, study)
+            return Results.of_training(card, entry.identity, study) if study else None
 
         self._present(entry.name, as_headline(own.metrics, own.per_patient), own.differences, results)
         self.tables["repeats"].show_table(repeats_table(own))
-        self.tabs.setTabVisible(3, bool(own.repeats))
+        self.tabs.setTabVisible(REPEATS, bool(own.repeats))
 
     def show_results(self, name: str, results: Results) -> None:
         self._present(name, results.metrics, results.differences, lambda: results)
@@ -107,33 +117,38 @@ class StatisticsPanel(QWidget):
         differences: Mapping[str, Difference],
         results: Callable[[], Results | None],
     ) -> None:
-        def load(*_: object) -> tuple[Results | None, list[str]]:
-            own = results()
-            return own, grouping_columns(own.study) if own and own.metrics else []
+        def load(*_: object) -> tuple[Results | None, list[str], Table | None]:
+            if (own := results()) is None or own.metrics is None:
+                return own, [], None
+            risks = risk_groups_table(own, own.metrics) if isinstance(own.metrics, SurvivalBreakdown) else None
+            return own, grouping_columns(own.study), risks
 
         self._name, self._metrics = name, metrics
         words = (difference_words(metrics, *pair) for pair in differences.items() if metrics)
         show_text(self.differences, "\n".join(words))
         findings = metrics.slides.findings if isinstance(metrics, ClassificationBreakdown) else {}
-        for number, shown in ((1, findings), (2, findings), (3, False)):
+        for number, shown in ((PREDICTIVE_VALUES, findings), (CURVES, findings), (REPEATS, False)):
             self.tabs.setTabVisible(number, bool(shown))
         self._show_task_tables()
         self._draw(findings)
-        self._offer((None, []))
+        self._offer((None, [], None))
         self._loading.run(load, self._offer)
 
-    def _offer(self, loaded: tuple[Results | None, list[str]]) -> None:
-        self._results, self._columns = loaded
+    def _offer(self, loaded: tuple[Results | None, list[str], Table | None]) -> None:
+        self._results, self._columns, risks = loaded
+        self.tabs.setTabVisible(RISK_GROUPS, risks is not None)
+        if risks:
+            self.tables["risk_groups"].show_table(risks)
         self.open_button.hide()
         self.save_button.setEnabled(self._results is not None)
         self.save_action.setEnabled(self._results is not None)
         self.save_button.setToolTip(plain_tip(SAVE_TIP if self._results else NO_RECORD))
         self.by.offer({"": "Choose a column"} | {name: name for name in self._columns})
         self.by.choose("")
-        self.tabs.setTabVisible(0, bool(self._columns))
+        self.tabs.setTabVisible(GROUPS, bool(self._columns))
         shown = [number for number in range(self.tabs.count()) if self.tabs.isTabVisible(number)]
         self.tabs.setVisible(bool(shown))
-        self.tabs.setCurrentIndex(1 if 1 in shown else next(iter(shown), 0))
+        self.tabs.setCurrentIndex(next((number for number in shown if number != GROUPS), GROUPS))
         self._group()
 
     def _show_task_tables(self) -> None:

@@ -11,9 +11,10 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from slidelight.bags.sources import Source
 from slidelight.core.errors import UsageError
-from slidelight.evaluation.external_validation import Evaluation
+from slidelight.core.text import counted
 from slidelight.training.model_library import LibraryModel, record_of
 from slidelight.workflows.compare import Comparison, Grid
+from slidelight.workflows.evaluate import StudiedEvaluation
 from slidelight_app.jobs.job import Work
 from slidelight_app.jobs.pictures import Pictures
 from slidelight_app.jobs.queue import Jobs, Queue
@@ -48,7 +49,7 @@ class TrainingView(QWidget):
     def __init__(self, jobs: Jobs) -> None:
         super().__init__()
         self._jobs, self._pictures, self._library = jobs, Pictures(jobs), ModelLibrary(jobs, self)
-        self.set_up, self.model_page = SetUpPage(jobs, self._pictures), ModelPage(self._pictures, self._library)
+        self.set_up, self.model_page = SetUpPage(jobs, self._pictures), ModelPage(jobs, self._pictures, self._library)
         self.task: QWidget | None = None
         """The page of the job that is running, or of the last one's result."""
         self._unfinished: Path | None = None
@@ -150,8 +151,10 @@ class TrainingView(QWidget):
         self._show(page)
 
     def _train(self) -> None:
-        if order := self._order():
-            self._run(f"Training {order.name}", partial(work.training, order), self._keep)
+        if self._order():
+            orders = self.set_up.orders()
+            title = f"Training {orders[0].name if len(orders) == 1 else counted(len(orders), 'model')}"
+            self._run(title, partial(work.study, orders), lambda entries: self._keep(entries[0]))
 
     def _ask_what_to_compare(self) -> None:
         kinds = {sample.source.kind for sample in self.set_up.cohort().samples}
@@ -170,7 +173,7 @@ class TrainingView(QWidget):
     def _evaluate(self, evaluation_set_up: EvaluationSetUpPage) -> None:
         entry, cohort = evaluation_set_up.entry, evaluation_set_up.cohort()
 
-        def done(evaluation: Evaluation) -> None:
+        def done(evaluation: StudiedEvaluation) -> None:
             page = EvaluationPage(self._jobs, self._pictures, entry, cohort.path, evaluation)
             page.metrics.opened.connect(lambda source: self._open(source, entry))
             self._set_task(page, f"Test of {entry.name}", "list")

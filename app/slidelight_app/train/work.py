@@ -4,14 +4,15 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from slidelight.bags.cache_size import sparing_cache
 from slidelight.bags.sources import Source
 from slidelight.cohorts.cohort import Cohort
 from slidelight.core.errors import Cancelled
 from slidelight.core.progress import Progress, Update
 from slidelight.core.runner import Runner
-from slidelight.evaluation.external_validation import Evaluation
 from slidelight.evaluation.outlined_cohort import Annotations
 from slidelight.models.file import load_model
+from slidelight.training.kept_studies import keep_study
 from slidelight.training.model_library import (
     LONGEST_NAME,
     LibraryModel,
@@ -22,14 +23,33 @@ from slidelight.training.model_library import (
     pending_path,
     unused,
 )
+from slidelight.training.plan import make_plan
+from slidelight.training.records import Training
 from slidelight.training.stages import Stage
 from slidelight.workflows.compare import Comparison, Grid, compare
-from slidelight.workflows.evaluate import evaluate
+from slidelight.workflows.evaluate import StudiedEvaluation, evaluate
 from slidelight.workflows.recalibrate import recalibrate
-from slidelight.workflows.train import train
+from slidelight.workflows.study import StudiedTraining, train_study
 from slidelight.workflows.update import update
 from slidelight_app.train.set_up import TrainingRequest
 from slidelight_app.train.update_page import Updated
+
+
+@sparing_cache()
+def study(orders: Sequence[TrainingRequest], runner: Runner, progress: Progress) -> list[LibraryModel]:
+    """Train a model for each column, on features that they share. Stopping keeps those that there are by then."""
+    for order in orders[1:]:
+        make_plan(order.cohort, order.settings, order.seed)
+    done: list[LibraryModel] = []
+    try:
+        for number, order in enumerate(orders):
+            title = f"{order.name} ({number + 1} of {len(orders)})" if len(orders) > 1 else ""
+            (part := progress.part(number / len(orders), (number + 1) / len(orders), title))(0)
+            done.append(training(order, runner, part))
+    except Cancelled:
+        if not done:
+            raise
+    return done
 
 
 def training(order: TrainingRequest, runner: Runner, progress: Progress) -> LibraryModel:
@@ -39,14 +59,15 @@ def training(order: TrainingRequest, runner: Runner, progress: Progress) -> Libr
     def listen(update: Update) -> None:
         nonlocal kept
         if isinstance(update.detail, Stage):
-            kept = keep_training(update.detail.training, order.name, kept)
+            kept = _keep(update.detail.training, order.name, kept)
             progress(update.fraction, update.message, kept)
         progress(update.fraction, update.message, update.detail)
 
+    pending = pending_path()
     try:
-        trained = train(
-            order.cohort,
-            pending_path(),
+        (trained,) = train_study(
+            [order.cohort],
+            pending,
             order.recipe(runner, progress.part(0, 0)) if order.encoder else None,
             settings=order.settings,
             seed=order.seed,
@@ -55,10 +76,18 @@ def training(order: TrainingRequest, runner: Runner, progress: Progress) -> Libr
             progress=Progress(listen),
         )
     except Cancelled:
+        pending.unlink(missing_ok=True)
         if kept is None:
             raise
         return kept
-    return keep_training(trained, order.name, kept)
+    return _keep(trained, order.name, kept)
+
+
+def _keep(trained: Training, name: str, earlier: LibraryModel | None) -> LibraryModel:
+    entry = keep_training(trained, name, earlier)
+    if isinstance(trained, StudiedTraining) and trained.results:
+        keep_study(entry.identity, trained.results.study)
+    return entry
 
 
 def comparison(order: TrainingRequest, grid: Grid, runner: Runner, progress: Progress) -> Comparison:
@@ -70,8 +99,9 @@ def comparison(order: TrainingRequest, grid: Grid, runner: Runner, progress: Pro
 
 def evaluation(
     entry: LibraryModel, cohort: Cohort, annotations: Annotations | None, runner: Runner, progress: Progress
-) -> Evaluation:
-    return evaluate(load_model(entry.path), cohort, annotations=annotations, runner=runner, progress=progress)
+) -> StudiedEvaluation:
+    model, files = load_model(entry.path), [entry.path]
+    return evaluate(model, cohort, files=files, annotations=annotations, runner=runner, progress=progress)
 
 
 def recalibration(entry: LibraryModel, cohort: Cohort, runner: Runner, progress: Progress) -> LibraryModel:

@@ -58,6 +58,11 @@ class Draft:
         classes = self.classes if label is None or label in self.classes else (*self.classes, label)
         return replace(self, labels={**self.labels, **dict.fromkeys(sources, label)}, classes=classes)
 
+    def restored(self, sources: Iterable[Source]) -> "Draft":
+        """Give slides the labels that the files gave them."""
+        fresh = Draft.of(self.original).labels
+        return replace(self, labels={**self.labels, **{source: fresh[source] for source in sources}})
+
     def renamed(self, old: str, new: str) -> "Draft":
         """Rename a class. Giving it another's name merges the two. With no negative class, "normal" becomes it."""
         merging = self._spelled(new) != old and self._spelled(new) in self.classes
@@ -81,19 +86,21 @@ class Draft:
         labels = changes(fresh.labels, self.labels, earlier.labels)
         patients = changes(fresh.patient_of_each(), self.patients, earlier.patients)
         negative = None if self.negative == fresh.negative else (fresh.negative, self.negative)
-        return Edits(labels, patients, self.classes if labels else (), negative)
+        return Edits(labels, patients, self.classes if labels or self._is_reordered else (), negative)
 
     def with_edits(self, edits: Edits) -> "Draft":
         """Make earlier changes again. A label that has since been corrected in the files stays as it is there."""
         labels, patients = dict(self.labels), dict(self.patients)
         for source, label in self.labels.items():
-            if (change := edits.labels.get(self._key(source))) and change[0] == label:
+            # With no classes, a change can only leave a slide out, which holds whichever value is the event.
+            if (change := edits.labels.get(self._key(source))) and (change[0] == label or not self.classes):
                 labels[source] = change[1]
             if (change := edits.patients.get(self._key(source))) and change[1]:
                 patients[source] = change[1]
         used = set(labels.values())
         remaining = (name for name in self.classes if name in used or not edits.classes)
         classes = tuple(dict.fromkeys(filter(None, (*edits.classes, *remaining, *labels.values()))))
+        classes = classes if self.classes else ()
         negative = edits.negative[1] if edits.negative and edits.negative[1] in (*classes, None) else self.negative
         return replace(self, labels=labels, classes=classes, negative=negative, patients=patients)
 
@@ -108,6 +115,8 @@ class Draft:
             cause: tuple(sample for sample in left if self.labels[sample.source] is None)
             for cause, left in self.original.left_out.items()
         }
+        if by_hand := tuple(sample for sample in self.original.samples if self.labels[sample.source] is None):
+            out["by_hand"] = by_hand
         used = {sample.label for sample in samples}
         origins = self.original.patients_from + (("changes you made",) if self.patients else ())
         edited = replace(self.original, samples=samples, patients_from=origins).leaving_out(out)
@@ -126,6 +135,10 @@ class Draft:
             Guard.of(*self.original.tables, *(source.path for source in self.labels), overwrite=True),
             LABELS,
         )
+
+    @property
+    def _is_reordered(self) -> bool:
+        return self.original.task.kind == "ordinal" and self.classes != self.original.classes
 
     def _everyone(self) -> list[Sample]:
         return [*self.original.samples, *(sample for left in self.original.left_out.values() for sample in left)]

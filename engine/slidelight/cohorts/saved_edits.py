@@ -2,13 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
-from slidelight.cohorts.draft import Edits
+from slidelight.cohorts.draft import Draft, Edits
+from slidelight.cohorts.endpoints import Endpoint
 from slidelight.cohorts.labelling import Labelling
 from slidelight.core.errors import FileError
 from slidelight.core.files import reading, replacing
@@ -18,12 +20,52 @@ from slidelight.core.home import data_folder
 class KeptEdits(BaseModel, frozen=True):
     """The choices and edits for one folder with one source of labels."""
 
-    version: Literal[1] = 1
+    version: Literal[3] = 3
     columns: dict[str, str] = {}
+    """Of the slides, patients, sites and splits."""
+    endpoints: tuple[Endpoint, ...] = ()
+    covariates: tuple[str, ...] = ()
     sheet: str | None = None
     patients_from_names: bool = True
     edits: dict[str, Edits] = {}
-    """By the sheet and column of the labels, since moves between grades say nothing of diagnoses."""
+    """By the sheet, the columns and the task, since moves between grades say nothing of diagnoses."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, stored: Any) -> Any:
+        """Version 1 knew only classes, and kept their column among the others."""
+        if not (isinstance(stored, dict) and stored.get("version") == 1):
+            return stored
+        columns = dict(stored.get("columns", {}))
+        label = columns.pop("label", "")
+        endpoints = [{"column": label}] if label or stored.get("edits") else []
+        return stored | {"version": 3, "columns": columns, "endpoints": endpoints}
+
+    def applied_to(self, labelling: Labelling) -> Labelling:
+        choices = {"sheet", "columns", "covariates", "patients_from_names"}
+        return replace(labelling, **self.model_dump(include=choices))
+
+    def edited(self, fresh: Draft) -> Draft:
+        return fresh.with_edits(self.edits.get(_key(fresh), Edits()))
+
+    def updated(self, labelling: Labelling, endpoints: Sequence[Endpoint], drafts: Iterable[Draft]) -> "KeptEdits":
+        """The edits of other endpoints stay, for when they are chosen again."""
+        edits = self.edits | {_key(own): own.edits(self.edits.get(_key(own), Edits())) for own in drafts}
+        return KeptEdits(
+            columns=dict(labelling.columns),
+            endpoints=endpoints,
+            covariates=labelling.covariates,
+            sheet=labelling.sheet,
+            patients_from_names=labelling.patients_from_names,
+            edits={key: own for key, own in edits.items() if own != Edits()},
+        )
+
+
+def _key(draft: Draft) -> str:
+    cohort = draft.original
+    own = Endpoint(task=cohort.task.kind).with_columns(cohort.columns)
+    key = f"{(cohort.labelling and cohort.labelling.sheet) or ''}/{own.column}"
+    return key if own.task == "classification" else json.dumps([key, own.task, own.event_column])
 
 
 def edits_file(folder: Path, labelling: Labelling, purpose: Sequence[str] = ()) -> Path:
@@ -40,7 +82,7 @@ def load_edits(file: Path) -> KeptEdits:
         stored = file.read_bytes()
     try:
         return KeptEdits.model_validate(json.loads(stored))
-    except ValueError as error:
+    except (ValueError, TypeError) as error:
         raise FileError(file, "it is damaged, or from a newer Slidelight. Update, or delete the file.") from error
 
 

@@ -26,6 +26,7 @@ from slidelight.training.cohort_record import (
     recorded_scores,
     weights_digest,
 )
+from slidelight.training.kept_studies import study_path
 from slidelight.training.records import Training
 from slidelight.training.scored_slides import ScoredSlide
 
@@ -134,8 +135,9 @@ def delete_model(entry: LibraryModel) -> None:
 def _forget_if_gone(gone: LibraryModel) -> None:
     entries = list_models()[0]
     if all(entry.identity != gone.identity for entry in entries):
-        with writing(record := _record_path(gone.identity)):
-            record.unlink(missing_ok=True)
+        for record in (_record_path(gone.identity), study_path(gone.identity)):
+            with writing(record):
+                record.unlink(missing_ok=True)
     if all(entry.weights != gone.weights for entry in entries):
         forget_cohort(gone.weights)
 

@@ -75,7 +75,7 @@ def search_estimate_step(
     return replace(
         max(estimates, key=lambda own: own.seconds),
         download_megabytes=max(own.download_megabytes for own in estimates),
-        first_model_seconds=costs.of(courses[0][:1]).seconds,
+        first_model_seconds=costs.of(courses[0][:1], once=True).seconds,
     )
 
 
@@ -113,10 +113,13 @@ class _Costs:
             timed = _timed_rate(progress, max(slides, key=self._sizes.__getitem__), first)
             self._speed = timed / _expected_rate(first) if timed else 1.0
 
-    def of(self, recipes: Sequence[Recipe]) -> TimeEstimate:
-        """Return the cost of training on each in turn. A larger sample embeds only the tiles that it adds."""
+    def of(self, recipes: Sequence[Recipe], *, once: bool = False) -> TimeEstimate:
+        """Return the cost of training on each in turn. A larger sample embeds only the tiles that it adds.
+
+        With `once`, repeats are not counted.
+        """
         settings, seconds = self._settings, TRAINING_START_S
-        passes = settings.folds * (settings.epochs or USUAL_EPOCHS)
+        passes = (1 if once else settings.repeats) * settings.folds * (settings.epochs or USUAL_EPOCHS)
         earlier: dict[Recipe, dict[Source, float]] = {}
         downloads = {}
         for recipe in recipes:

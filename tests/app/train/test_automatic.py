@@ -32,7 +32,9 @@ def test_a_first_model_is_shown_and_the_last_takes_its_place(qtbot, view, runnin
     assert points[-1][1] == entry.card.validation.metrics.slides.balanced_accuracy
     shown = words(view.model_page)
     assert (entry.card.choice in shown, "Every tile at 20×" in shown, UNFINISHED in shown) == (True, True, False)
-    assert sorted(path.stem for path in (home / "data").glob("[mv]*/*")) == sorted(["Nodes", entry.identity])
+    assert sorted(path.stem for path in (home / "data").glob("[mv]*/*")) == sorted(
+        ["Nodes", entry.identity, f"{entry.identity}.study"]
+    )
 
 
 def test_stopping_keeps_the_model_with_its_caveat(qtbot, window, view, running):

@@ -6,7 +6,7 @@ from slidelight.cohorts.description import slides_by_patient
 from slidelight_app.train.set_up import SetUpPage
 from support.cohorts import labels_of, write_features
 from support.shared import shared
-from support.training_window import click_on, drag, names, pick, push, when_asked, words
+from support.training_window import click_on, drag, names, pick, predict, push, when_asked, words
 from support.window import choose, drop
 
 
@@ -69,11 +69,11 @@ def test_a_pair_of_tables_in_any_order_and_the_column_chosen_for_it(window, view
     clini.write_text("\n".join(["PATIENT,MSI,BRAF", *(f"x{n},{'ab'[n % 2]},{'cd'[n // 3]}" for n in range(6))]))
     slides.write_text("\n".join(["PATIENT,FILENAME", *(f"x{n // 2},scan{n}" for n in range(12))]))
     drop(window, folder, slides, clini)
-    push(checked(view.set_up).empty_state, "BRAF")
+    predict(checked(view.set_up), "BRAF")
     assert "12 slides of 6 patients, from the table." in words(checked(view.set_up))
     assert reopened(clini, slides, folder).cohort().classes == ("c", "d")
 
-    pick(view.set_up.columns.boxes["label"], "MSI")
+    pick(view.set_up.endpoint.label_column, "MSI")
     checked(view.set_up)
     clini.write_text("\n".join(["PATIENT,KRAS", *(f"x{n},{'ef'[n % 2]}" for n in range(6))]))
     assert reopened(slides, folder, clini).cohort().classes == ("e", "f")

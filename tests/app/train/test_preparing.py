@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QApplication
 
 from support.cohorts import feature_cohort, labels_of
 from support.slides import section, write_svs
-from support.training_window import click_on, drag, names, pick, push, when_asked, words
+from support.training_window import click_on, drag, names, pick, predict, push, when_asked, words
 from support.window import PLAIN, choose, drop, wait
 
 
@@ -49,11 +49,11 @@ def test_a_table_waits_for_its_folder_and_the_user_picks_its_label_column(qtbot,
     drop(window, table)
     wait(qtbot, lambda: "Now drop the folder" in words(page))
     drop(window, folder)
-    assert "Which column holds the labels?" in words(checked(page))
+    assert "What should the model predict?" in words(checked(page))
     assert not page.start_button.isEnabled()
-    push(page.empty_state, "diagnosis")
+    predict(page, "diagnosis")
     assert checked(page).cohort().classes == ("a", "b")
-    pick(page.columns.boxes["label"], "grade")
+    pick(page.endpoint.label_column, "grade")
     assert labels_of(checked(page).cohort()) == {f"case_{n}": str(n // 3 + 1) for n in range(6)}
 
     drop(window, folder / "case")
