@@ -85,9 +85,8 @@ def take_review(window: Window, batch: Path) -> None:
 
     model = page.open_model()
     assert model is not None
-    dialog = ExportDialog(
-        window, Exporter(window.jobs, model), page.shown_slide(), page.listed_slides(), worklist=False
-    )
+    exporter = Exporter(window.jobs, model, page.session.reviewer)
+    dialog = ExportDialog(window, exporter, page.shown_slide(), page.listed_slides(), worklist=False)
     dialog.open()
     wait(lambda: dialog.preview.image)
     save(window, dialog, GUIDE.parent / "export.png")

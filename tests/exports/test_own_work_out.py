@@ -14,6 +14,7 @@ from slidelight.annotations.reading import read_annotations
 from slidelight.core.errors import FileError
 from slidelight.core.geometry import Region
 from slidelight.exports.fields import Field, SavedField, change_fields, fields_path, saved_fields
+from slidelight.exports.figure import places_for
 from slidelight.exports.options import ExportOptions, FigureOptions
 from slidelight.results.regions import suspicious_regions
 from slidelight.reviews.marks import Mark, Use
@@ -112,6 +113,13 @@ def test_brush_strokes_go_out_as_they_teach(tmp_path):
     slidelight.export_slide(source.path, tmp_path / "own.geojson")
     read = [(outline.name, outline.shape.bounds) for outline in read_annotations(tmp_path / "own.geojson", bounds)]
     assert read == [("tumor", (0, 0, 150, 100)), ("normal", (150, 0, 300, 100))]
+
+
+@pytest.mark.parametrize("count", [1, 2, 4, 6, 26])
+def test_a_figure_of_tall_panels_fits_a_page(count):
+    places = places_for([Region(0, 0, 450, 760)] * count, None)
+    assert max(place.bottom for place in places) <= 9 * 72
+    assert [place.width / place.height for place in places] == pytest.approx([450 / 760] * count)
 
 
 def test_each_panel_of_a_figure_has_a_true_scale_bar(tmp_path):

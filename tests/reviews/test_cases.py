@@ -63,12 +63,14 @@ def sign_all(reviewer="Ada", **more):
 @pytest.mark.parametrize(
     ("mm", "text", "band"),
     [
-        (0.2, "0.20 mm", "0.2 mm or less"),
-        (0.1 + 0.1 + 1e-12, "0.20 mm", "0.2 mm or less"),
+        (0.2, "0.2 mm", "0.2 mm or less"),
+        (0.1 + 0.1 + 1e-12, "0.2 mm", "0.2 mm or less"),
         (0.203, "0.203 mm", "over 0.2 to 2 mm"),
-        (1.98, "2.0 mm", "over 0.2 to 2 mm"),
-        (2.0, "2.0 mm", "over 0.2 to 2 mm"),
+        (1.98, "1.98 mm", "over 0.2 to 2 mm"),
+        (2.0, "2 mm", "over 0.2 to 2 mm"),
         (2.04, "2.04 mm", "over 2 mm"),
+        (2.004, "2.004 mm", "over 2 mm"),
+        (12.34, "12.3 mm", "over 2 mm"),
         (0.004, "0.004 mm", "0.2 mm or less"),
     ],
 )
@@ -80,7 +82,10 @@ def test_the_bands_are_a_setting_and_impossible_figures_are_refused():
     assert saved_bands() == Bands()
     shutil.copy(STORED / "v3" / "size-bands-1.json", data_folder("settings"))
     assert saved_bands() == LYMPH_NODES == Bands.parse("2, 0.2")
-    for wrong in ("nan", "-1", "large"):
+    assert {Bands.parse(text) for text in ("0.2,2", "0,2; 2", "0,2 2,0", "0.2 mm, 2 mm")} == {LYMPH_NODES}
+    assert (Bands.parse("1,5;3").limits_mm, Bands.parse("1,2,5").limits_mm) == ((1.5, 3), (1, 2, 5))
+    assert Bands().length_text(2.04) == "2.04 mm"
+    for wrong in ("nan", "-1", "large", "1,5"):
         with pytest.raises(UsageError):
             Bands.parse(wrong)
     with pytest.raises(UsageError, match="millimetres"):

@@ -1,11 +1,13 @@
 """The questions about a case: a slide's sizes, the case to move it to, and the size bands."""
 
+import re
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
 from PySide6.QtWidgets import QButtonGroup, QComboBox, QLayout, QLineEdit, QRadioButton, QWidget
 
 from slidelight.core.errors import UsageError
+from slidelight.core.numbers import number_in
 from slidelight.reviews.case import CaseSlide
 from slidelight.reviews.question import Question
 from slidelight.reviews.size_choices import SizeChoice
@@ -14,6 +16,11 @@ from slidelight_app.ui.dialogs import QuestionDialog
 from slidelight_app.ui.widgets import column, label, plain_caption, row, show_text
 
 HOW_TO_MEASURE = "To measure it yourself, draw a ruler (M) or an outline on the slide, and come back here."
+UNITS = {
+    Quantity.LARGEST: {"": 1, "mm": 1, "um": 1000, "µm".casefold(): 1000},
+    Quantity.SHARE: {"": 100, "%": 100},
+}
+"""How many of each make a millimetre, or the whole."""
 
 
 class _Choices:
@@ -97,7 +104,7 @@ class SizesDialog(_CheckedDialog):
             value: float | None = None
             origin = Origin.ENTERED
             if number is None:
-                value = _number(choices.field.text()) / (100 if quantity == Quantity.SHARE else 1)
+                value = _typed_value(choices.field.text(), quantity)
             elif number < len(offered):
                 value, origin = offered[number].value, offered[number].origin
             elif number > len(offered) or self._slide.size_by(self._reviewer, quantity) is None:
@@ -143,7 +150,7 @@ class BandsDialog(_CheckedDialog):
         chosen = self._presets.index(bands) if bands in self._presets else len(texts)
         self.choices = _Choices(self, texts, "My own limits:", "mm", chosen)
         self.choices.field.setPlaceholderText("0.5; 1; 5")
-        self.choices.field.setText(str(bands).replace(",", ";") if chosen == len(texts) else "")
+        self.choices.field.setText(str(bands) if chosen == len(texts) else "")
         hint = "A size that is exactly a limit is in the band below it. A band is no stage."
         self.add(
             label("Give a case’s largest deposit a band", "heading"),
@@ -152,12 +159,14 @@ class BandsDialog(_CheckedDialog):
         )
 
     def save(self) -> None:
-        number, typed = self.choices.number, self.choices.field.text().replace(", ", " ").replace(";", " ").split()
-        self._then(Bands(tuple(map(_number, typed))) if number is None else self._presets[number])
+        number = self.choices.number
+        self._then(Bands.parse(self.choices.field.text()) if number is None else self._presets[number])
 
 
-def _number(text: str) -> float:
-    try:
-        return float(text.replace(",", ".").strip().removesuffix("mm").removesuffix("%"))
-    except ValueError:
-        raise UsageError("Enter a number, such as 1.5.") from None
+def _typed_value(text: str, quantity: Quantity) -> float:
+    """A length may be typed in microns, as a short ruler shows it. "<0.2" is no size, and could lie in either band."""
+    units = UNITS[quantity]
+    match = re.fullmatch(rf"([\d.,]+) *({'|'.join(units)})", text.strip().casefold())
+    if match is None or (number := number_in(match[1])) is None:
+        raise UsageError("Enter a number, such as 1.5.")
+    return number / units[match[2]]

@@ -9,7 +9,7 @@ from PIL import Image
 from slidelight.core.geometry import Region
 from slidelight.exports.own_work import View, kind_of, label_of
 from slidelight.exports.page import Page, Type, typesetting
-from slidelight.reviews.marks import Mark
+from slidelight.reviews.marks import Mark, length_text
 
 HALO = "#0f141eb0"
 LINE, HEAD, TICK = 1.2, 7.0, 3.0
@@ -34,7 +34,8 @@ def draw_marks(
     boxes = list(taken)
     for mark, shape, text in labelled[:MOST_LABELS]:
         first, *more = LABEL.wrapped(" ".join(text.split()), 0.9 * place.width - 4 * PAD) or [""]
-        text = first + "…" * bool(more)
+        is_ruler = kind_of(mark) == "Ruler"  # Its name gives way to its length.
+        text = first if not more else length_text(mark.outline.shape.length, mpp) if is_ruler else f"{first}…"
         spots = _spots(mark, shape, place, LABEL.width_of(text) + 2 * PAD)
         if box := next((spot for spot in spots if not any(map(spot.overlaps, boxes))), None):
             boxes.append(box)
@@ -72,7 +73,8 @@ def _spots(mark: Mark, shape: shapely.Geometry, place: Region, width: float) -> 
     points = shapely.get_coordinates(shape if seen.is_empty else seen)
     above = points[points[:, 1].argmin()] - (0, LABEL_HEIGHT + TICK)
     below = points[points[:, 1].argmax()] + (0, TICK)
-    if kind_of(mark) == "Ruler":
+    across, down = np.ptp(points, axis=0)
+    if kind_of(mark) == "Ruler" and down < min(across, 2 * LABEL_HEIGHT):  # A steep one has its label at an end.
         above[0] = below[0] = points[:, 0].mean()
     is_tail_below = kind_of(mark) == "Arrow" and points[0, 1] > points[-1, 1]
     for shift in (0, 1, 2):

@@ -26,16 +26,24 @@ from slidelight.tasks.prediction import Status
 
 WIDTH = PRINTED_WIDTH_INCHES * POINTS_PER_INCH
 TALLEST_ROW = 480
+TALLEST = 9 * POINTS_PER_INCH
+"""Of all the panels, so that the figure fits on a page."""
 GAP, INSET = 4, 3
 LETTER, LETTER_BOX = Type(10, bold=True), 14
 BAR_TEXT = Type(6.5)
 
 
 def places_for(regions: Sequence[Region], columns: int | None) -> list[Region]:
-    """Lay panels out in rows of one height that fill the width, so that none is cropped or stretched."""
-    columns = columns or (
-        len(regions) if len(regions) < 3 else 2 if len(regions) == 4 else min(4, math.isqrt(len(regions) + 6))
-    )
+    """Lay panels out in rows of one height that fill the width, so that none is cropped or stretched.
+
+    Unless the `columns` are given, tall panels get as many more as it takes to fit a page.
+    """
+    if not columns:
+        count = len(regions)
+        fewest = count if count < 3 else 2 if count == 4 else min(4, math.isqrt(count + 6))
+        evenly = (math.ceil(count / math.ceil(count / more)) for more in range(fewest + 1, count + 1))
+        layouts = (places_for(regions, number) for number in (fewest, *evenly))
+        return next(places for places in layouts if places[-1].bottom <= TALLEST)
     places, y, height = [], 0.0, float(TALLEST_ROW)
     for start in range(0, len(regions), columns):
         shapes = [region.width / region.height for region in regions[start : start + columns]]

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -17,6 +18,7 @@ import shapely
 from slidelight.core.errors import UsageError
 from slidelight.core.files import replacing
 from slidelight.core.home import data_folder, data_root
+from slidelight.core.numbers import number_in
 from slidelight.results.regions import suspicious_regions
 from slidelight.results.result import Result
 from slidelight.reviews.marks import Mark, Use
@@ -136,16 +138,20 @@ class Bands:
 
     @classmethod
     def parse(cls, text: str) -> "Bands":
-        """Read a preset's name, or limits with commas, semicolons or spaces between them."""
+        """Read a preset's name, or limits such as `0.2,2` or, with decimal commas, `0,2; 2`."""
         if (name := text.strip().casefold()) in PRESETS:
             return PRESETS[name]
-        try:
-            return cls(tuple(map(float, text.replace(",", " ").replace(";", " ").split())))
-        except ValueError:
-            raise UsageError(f"Size bands are {', '.join(PRESETS)}, or limits in mm such as 0.2,2.") from None
+        if re.fullmatch(r"[1-9]\d*,\d+", name):
+            raise UsageError(f"Write {name.replace(',', '.')} for one limit, or {name.replace(',', ';')} for two.")
+        parts = re.split(r",?[;\s]+", name.replace("mm", " "))
+        lists = (part.split(",") if "." in part or part.count(",") > 1 else [part] for part in parts)
+        limits = [number_in(part) for one in lists for part in one if part]
+        if None in limits:
+            raise UsageError(f"Size bands are {', '.join(PRESETS)}, or limits in mm such as 0.2,2.")
+        return cls(tuple(limit for limit in limits if limit is not None))
 
     def __str__(self) -> str:
-        return ", ".join(f"{limit:g}" for limit in self.limits_mm)
+        return "; ".join(f"{limit:g}" for limit in self.limits_mm)
 
     def index_of(self, mm: float) -> int:
         return bisect_left(self.limits_mm, round(mm, DECIMALS))
@@ -161,11 +167,9 @@ class Bands:
         return self.names[self.index_of(mm)]
 
     def length_text(self, mm: float) -> str:
-        """Return a length with as many decimals as keep it in its band: 2.004 mm is not shown as 2.0."""
-        for decimals in range(2 if mm < 1 else 1, DECIMALS):
-            if (shown := round(mm, decimals)) and self.index_of(shown) == self.index_of(mm):
-                return f"{mm:.{decimals}f} mm"
-        return f"{mm:.{DECIMALS}f} mm"
+        """Return a length to three figures, as a ruler shows it, unless that would move 2.004 mm to another band."""
+        shown = round(float(f"{mm:.3g}"), DECIMALS)
+        return f"{shown if self.index_of(shown) == self.index_of(mm) else round(mm, DECIMALS):g} mm"
 
 
 LYMPH_NODES = Bands((0.2, 2.0))
