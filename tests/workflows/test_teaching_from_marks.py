@@ -99,7 +99,14 @@ def test_stored_marks_teach_a_model_that_predicts_and_exports(tumor_slide, tmp_p
     save_marks(fingerprint(path), marks, author="Ada")
     with pytest.raises(UsageError, match='No class is named "fat"'):
         slidelight.teach(path, out, background=["fat"])
-    model = slidelight.teach(path, out, encoder="resnet18")
+    inflamed = Mark(Outline(middle), Use.CLASS, question=Question(("normal", "inflamed")), label="normal")
+    save_marks(fingerprint(path), [inflamed], author="Ada")
+    with pytest.raises(UsageError, match='several questions: "Tumor / normal / unused"; "normal / inflamed"'):
+        slidelight.teach(path, out)
+    with pytest.raises(UsageError, match="No marks are of a question with the classes tumor, inflamed"):
+        slidelight.teach(path, out, classes=["tumor", "inflamed"])
+    model = slidelight.teach(path, out, classes=["tumor", "normal"], encoder="resnet18")
+    save_marks(fingerprint(path), [], [inflamed])
     assert (model.card.classes, model.card.training_fingerprints) == (("normal", "Tumor"), (fingerprint(path),))
 
     details = []

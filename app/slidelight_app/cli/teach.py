@@ -27,7 +27,7 @@ def command(
     out
         The model file to write.
     classes
-        The classes of the question, with commas between (default: all that are marked).
+        The classes to learn, with commas between (default: all that are marked, if they are of one question).
     background
         The classes with nothing to find (default: any with a name such as normal). With none, given as "", a slide
         is called by the class that covers most of it.

@@ -1,6 +1,6 @@
 """Teach a new model from marked tissue alone, with no labelled cohort."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,13 +9,13 @@ import numpy as np
 from slidelight.bags.inputs import input_fingerprint
 from slidelight.bags.recipe import Recipe
 from slidelight.bags.sources import Source
-from slidelight.cohorts.cohort import label_key
 from slidelight.core.errors import FileError, UsageError
 from slidelight.core.outputs import DEFAULT_GUARD, Guard
 from slidelight.core.progress import SILENT, Progress
 from slidelight.core.runner import IN_PROCESS, Runner
 from slidelight.models.file import MODEL, save_model
 from slidelight.models.model import Model
+from slidelight.reviews.agreement.questions import distinct_questions
 from slidelight.reviews.marked_tissue import marked_areas
 from slidelight.reviews.marks import Mark, Use
 from slidelight.reviews.question import Question
@@ -54,17 +54,20 @@ def teach(
 ) -> Model:
     """Learn from the marks that are kept with these slides' reviews, and save the model.
 
-    By default, the classes are all that are marked, and the background is any with a name such as "normal".
+    The classes are of one question, and by default all of its that are marked. The background is by default any with
+    a name such as "normal".
     """
     slides = [source for source in sources if source.kind == "slide"]
     found = each_source(_marks_step, slides, runner, progress.part(0, 0.1))
     marks = {source: outcome.unwrap() for source, outcome in zip(slides, found, strict=True)}
-    drawn = [mark for own in marks.values() for mark in own if mark.use == Use.CLASS and mark.question]
-    names = classes or [name for mark in drawn if mark.question for name in mark.question.classes]
-    question = Question(tuple({label_key(name): name for name in names}.values()))
-    areas = {source: class_areas(own, question) for source, own in marks.items()}
+    question = _question_with(classes, (mark for own in marks.values() for mark in own))
+    wanted = [question.spelling_of(name) for name in classes]
+    areas = {
+        source: [area for area in class_areas(own, question) if not wanted or area[0] in wanted]
+        for source, own in marks.items()
+    }
     marked = {label for own in areas.values() for label, _ in own}
-    classes = classes or [name for name in question.classes if name in marked]
+    classes = list(dict.fromkeys(wanted)) or [name for name in question.classes if name in marked]
     if len(marked) < 2:
         raise UsageError("These slides need marks of two classes or more. Open them in the window, and mark some.")
     chosen = usual_background(classes) if background is None else [question.spelling_of(own) for own in background]
@@ -124,6 +127,20 @@ def examples_step(
     if not len(bag) or bag.coords is None or not bag.side_px:
         raise FileError(source.path, "its marked tissue cannot be read. Copy or scan it again.")
     return examples_of(content, bag.features, np.ones(len(bag), bool), TileIndex(bag.coords, bag.side_px), areas)
+
+
+def _question_with(classes: Sequence[str], marks: Iterable[Mark]) -> Question:
+    """Return the one marked question that has these classes. "Normal" in one is not "normal" in another."""
+    asked = distinct_questions(mark.question for mark in marks if mark.use == Use.CLASS)
+    named = Question(tuple(classes))
+    fitting = [question for question in asked if question.covers(named)]
+    fitting = [question for question in fitting if named.covers(question)] or fitting
+    if len(fitting) == 1 or not asked:
+        return next(iter(fitting), named)
+    listed = "; ".join(f'"{question}"' for question in fitting or asked)
+    if not fitting:
+        raise UsageError(f"No marks are of a question with the classes {', '.join(classes)}. They are of {listed}.")
+    raise UsageError(f"The marks answer several questions: {listed}. Give the classes, or the slides, of only one.")
 
 
 def _marks_step(_: Progress, source: Source) -> tuple[Mark, ...]:

@@ -28,7 +28,7 @@ def stored_histories(slides: Collection[str] | None = None) -> Histories:
 
 def by_question(histories: Mapping[str, list[Review]]) -> dict[Question, Histories]:
     """Return the entries on each question. The calls that were made with no model, and fit none, make one more."""
-    asked = _distinct(entry.model_question for history in histories.values() for entry in history)
+    asked = distinct_questions(entry.model_question for history in histories.values() for entry in history)
 
     @cache
     def fullest(question: Question) -> Question:
@@ -38,7 +38,7 @@ def by_question(histories: Mapping[str, list[Review]]) -> dict[Question, Histori
     found: dict[Question, Histories] = defaultdict(dict)
     unasked: Histories = {}
     for slide, history in histories.items():
-        own = list(map(fullest, _distinct(entry.model_question for entry in history)))
+        own = list(map(fullest, distinct_questions(entry.model_question for entry in history)))
         for question in own:
             found[question][slide] = [entry for entry in history if question.covers(entry.question)]
         if rest := [entry for entry in history if not any(question.covers(entry.question) for question in own)]:
@@ -50,7 +50,7 @@ def by_question(histories: Mapping[str, list[Review]]) -> dict[Question, Histori
     return dict(found)
 
 
-def _distinct(questions: Iterable[Question | None]) -> list[Question]:
+def distinct_questions(questions: Iterable[Question | None]) -> list[Question]:
     """Leave out each question that a more exact one covers: the same classes in other capitals, or with no target."""
 
     def exactness(question: Question) -> tuple[object, ...]:
