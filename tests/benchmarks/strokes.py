@@ -1,6 +1,6 @@
 """Time the whole window from the end of a stroke to the painted map, on 20,000 tiles, and print JSON.
 
-    python tests/benchmarks/strokes.py SLIDE [--width 384] [--classes 3]
+    python tests/benchmarks/strokes.py SLIDE [--width 384] [--classes 3] [--earlier 0]
 
 The tiles are made as small as it takes to have that many on SLIDE's tissue. Their features are made up.
 """
@@ -25,12 +25,13 @@ def main():
     parser.add_argument("slide", type=Path)
     parser.add_argument("--width", type=int, default=384)
     parser.add_argument("--classes", type=int, default=3)
+    parser.add_argument("--earlier", type=int, default=0, help="strokes that are on the slide already")
     options = parser.parse_args()
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     sys.path.insert(0, str(Path(__file__).parents[1]))
     with tempfile.TemporaryDirectory() as home:
         os.environ["SLIDELIGHT_HOME"] = home
-        print(json.dumps(measure(options.slide.absolute(), options.width, options.classes)))
+        print(json.dumps(measure(options.slide.absolute(), options.width, options.classes, options.earlier)))
 
 
 def kind_of(coords, side, classes):
@@ -56,11 +57,14 @@ def made_up_step(width, classes, _, source, *__):
     return SlideFeatures(Recipe.of(), coords, side, tissue, np.ones(len(coords), bool), features)
 
 
-def measure(path, width, classes):
+def measure(path, width, classes, earlier):
     import numpy as np
+    import shapely
     from PySide6.QtTest import QTest
     from PySide6.QtWidgets import QApplication
 
+    from slidelight.annotations.outline import Outline
+    from slidelight.reviews.marks import Mark, Use
     from slidelight_app.review import live_features
     from slidelight_app.ui.theme import apply_theme
     from slidelight_app.window import Window
@@ -81,6 +85,14 @@ def measure(path, width, classes):
         run_until(lambda: page.slide.class_map)
         held = page.teaching.features.held
         kinds, random = kind_of(held.coords, held.side_px, classes), np.random.default_rng(1)
+        side, question, marks = held.side_px, page.sketch.question, []
+        for tile in random.choice(len(kinds), earlier):
+            path = shapely.LineString(held.coords[tile] + side * random.normal(0, 1.5, (4, 2)).cumsum(axis=0))
+            marks.append(
+                Mark(Outline(path.buffer(side, quad_segs=5)), Use.CLASS, question=question, label=str(kinds[tile]))
+            )
+        page.sketch.add(marks)
+        run_until(lambda: not earlier or page.slide.class_map.maps)
         for number in range(STROKES):
             run_for(0.3)
             page.sidebar.outlines.classes.choose(str(number % classes))

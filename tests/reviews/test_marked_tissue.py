@@ -3,16 +3,19 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import pytest
+import shapely
 from shapely import box
 
 from slidelight.annotations.outline import Outline
 from slidelight.core.geometry import Region
 from slidelight.results.regions import SuspiciousRegion
+from slidelight.reviews.joined_strokes import JoinedStrokes
 from slidelight.reviews.marked_tissue import marked_areas, reviewer_findings, verdicts_on
 from slidelight.reviews.marks import Mark, Use, limits_of
 from slidelight.reviews.question import Question
-from slidelight.reviews.store import save_marks, stored_marks
+from slidelight.reviews.store import narrow_question, save_marks, stored_marks
 from support.reviews import GRADE, TUMOR
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
@@ -81,3 +84,36 @@ def test_findings_are_the_regions_less_the_rejected_with_what_the_reviewer_added
         (600, 610, True, 0),
     ]
     assert (findings[0].length_mm, findings[0].area_mm2) == pytest.approx((60.83, 600), abs=0.01)
+
+
+def test_joining_each_change_gives_what_joining_all_the_strokes_does():
+    random, joined, marks = np.random.default_rng(0), JoinedStrokes(TUMOR), []
+    for step in range(60):
+        stroke = shapely.LineString(random.uniform(0, 900, 2) + random.normal(0, 60, (3, 2))).buffer(25)
+        new = replace(mark(0, 1, TUMOR.classes[step % 2], minute=step), outline=Outline(stroke))
+        gone = marks[random.integers(len(marks))] if step % 4 == 3 else None
+        joined.follow(marks := [own for own in (*marks, new) if own is not gone])
+    for label, pieces in joined.pieces.items():
+        whole = shapely.union_all([area.shape for area in marked_areas(marks, TUMOR, None) if area.label == label])
+        assert shapely.union_all(pieces.geometries).symmetric_difference(whole).area < 1e-3
+        assert shapely.length(pieces.geometries).sum() == pytest.approx(whole.length), "There are no seams."
+    joined.follow([])
+    assert [len(pieces) for pieces in joined.pieces.values()] == [0, 0]
+
+
+def test_marks_answer_a_model_that_pools_their_classes():
+    own, pooled = Question(("tumor", "Fat", "stroma")), Question(("fat or stroma", "tumor"), is_complete=True)
+    marks = [mark(0, 10, "Fat", question=own), mark(5, 20, "stroma", question=own), mark(30, 40, question=own)]
+    wanted = [("fat or stroma", True, 0, 10), ("fat or stroma", True, 5, 20), ("tumor", True, 30, 40)]
+    assert spans(marked_areas(marks, pooled, "fat or stroma")) == wanted
+    assert not mark(0, 10, question=replace(own, is_complete=True)).answers(pooled)
+
+
+def test_dropping_a_class_keeps_the_other_marks_of_every_slide():
+    three, two, one = (Question(("normal", "tumor", "fat")[:count]) for count in (3, 2, 1))
+    for slide, author in (("f1", "Ada"), ("f2", "Ada"), ("f3", "Ben")):
+        save_marks(slide, [mark(0, 10, name, question=three) for name in three.classes], author=author)
+    narrow_question("Ada", three, two)
+    narrow_question("Ada", two, one)
+    assert [own.question for own in stored_marks("f2")] == [two, two, three], "Normal meant only: not tumor."
+    assert [own.question for own in stored_marks("f3")] == [three] * 3

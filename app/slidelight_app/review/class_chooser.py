@@ -1,12 +1,14 @@
 """The question and the class that new marks get: the open model's, or classes that the reviewer names."""
 
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 
 from slidelight.reviews.question import Question
 from slidelight.reviews.schema import question_from, question_text
+from slidelight.reviews.store import narrow_question
+from slidelight_app.review.session import ReviewSession
 from slidelight_app.ui.settings import settings
 from slidelight_app.ui.widgets import action
 from slidelight_app.viewer.outline_editor import Sketch
@@ -18,9 +20,9 @@ class ClassChooser(QObject):
     changed = Signal()
     """The question or the class is different."""
 
-    def __init__(self, sketch: Sketch) -> None:
+    def __init__(self, sketch: Sketch, session: ReviewSession) -> None:
         super().__init__()
-        self._sketch = sketch
+        self._sketch, self._session = sketch, session
         self.model_question: Question | None = None
         self._own, self._prefers_own = Question(), False
         with suppress(ValueError, TypeError, KeyError):  # Settings can be edited by hand.
@@ -96,17 +98,16 @@ class ClassChooser(QObject):
             self.ask(own)
 
     def remove_class(self) -> None:
-        """Drop the chosen class. The reviewer's marks of the other classes on this slide stay with the question."""
-        sketch, before, gone = self._sketch, self.question, self.label
-        after = Question(tuple(name for name in before.classes if name != gone), target=before.target)
-        kept = [
-            replace(mark, question=after)
-            if mark.answers(before) and mark.author == sketch.author and before.spelling_of(mark.label or "") != gone
-            else mark
-            for mark in sketch.marks
-        ]
-        self.ask(after)
-        sketch.change(kept)
+        self.keep_only([name for name in self.question.classes if name != self.label])
+
+    def keep_only(self, classes: Collection[str]) -> None:
+        """Drop the other classes. Their marks are kept, and come back if they are named again."""
+        before = self.question
+        if (kept := tuple(name for name in before.classes if name in classes)) != before.classes:
+            after = Question(kept, target=before.target)
+            narrow_question(self._session.reviewer.name, before, after)
+            self._session.refresh()
+            self.ask(after)
 
     def _follow_marks(self) -> None:
         if self.question != self._sketch.question:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QStringListModel, Qt, Signal
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QListView, QWidget
 
 from slidelight.reviews.marks import DEFAULT_COLOUR, USE_NAMES, VERDICTS, Colour, Mark, Use, size_text
@@ -17,7 +17,7 @@ from slidelight_app.ui.swatch import swatch
 from slidelight_app.ui.theme import colour
 from slidelight_app.ui.widgets import MARGIN, action, column, frame, label, plain_tip, row, show_text, tool_button
 from slidelight_app.viewer.canvas import Canvas
-from slidelight_app.viewer.outline_editor import Marks, Sketch
+from slidelight_app.viewer.outline_editor import Sketch
 
 HINT = (
     "Draw with the tools above the slide, or drop a QuPath, ASAP or Aperio file on it. "
@@ -42,10 +42,10 @@ class OutlinesPanel(QWidget):
         super().__init__()
         self.sketch, self._canvas, self._session = sketch, canvas, session
         """The marks of the pane that was last drawn in."""
-        self.classes = ClassChooser(sketch)
+        self.classes = ClassChooser(sketch, session)
         self.classes.setParent(self)
         self._edited: Mark | None = None
-        self._titles, self._hint = _Titles(self), label(HINT, "muted", wrap=True)
+        self._titles, self._hint = _Titles(self, sketch), label(HINT, "muted", wrap=True)
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.rows = QListView(uniformItemSizes=True, spacing=2)
         self.rows.setAccessibleName("Outlines")
@@ -104,7 +104,9 @@ class OutlinesPanel(QWidget):
         if mark is not None and mark is sketch.selection and self.takes_a_use and name is not None:
             self.classes.choose(name)
             mark = replace(mark, use=Use.CLASS, question=self.classes.question, label=name, time=datetime.now(UTC))
-            if mark.author == sketch.author:
+            if mark == sketch.selection:
+                pass  # It keeps its time, and so its place under later marks.
+            elif mark.author == sketch.author:
                 sketch.change_selection(mark)
             else:
                 sketch.change(sketch.marks, [replace(mark, id=new_id())], selected=len(sketch.marks))
@@ -142,11 +144,12 @@ class OutlinesPanel(QWidget):
         self.colour.choose(mark.colour)
         self.colour.setVisible(mark.use in (Use.NOTE, Use.ARROW))
         question = self.classes.question
-        names = dict.fromkeys((*question.classes, *([question.spelling_of(mark.label)] if mark.label else [])))
+        own = mark.label and mark.label_in(question)
+        names = dict.fromkeys(filter(None, (*question.classes, own)))
         uses: dict[tuple[Use, str | None], str] = {(use, None): text for use, text in USE_NAMES.items()}
         uses |= {(Use.CLASS, name): f"This is {name}" for name in names}
         self.use.offer(uses | ({(Use.CLASS, None): "This is a new class…"} if self.classes.is_free else {}))
-        self.use.choose((mark.use, mark.label and question.spelling_of(mark.label)))
+        self.use.choose((mark.use, own))
         self.use.setVisible(self.takes_a_use)
 
     def _use_chosen(self) -> None:
@@ -163,27 +166,37 @@ class OutlinesPanel(QWidget):
             self.sketch.change_selection(replace(mark, outline=outline))
 
 
-class _Titles(QStringListModel):
+class _Titles(QAbstractListModel):
     """A line for each mark, with its colour. Those of another question are greyed."""
 
-    _marks: Marks = ()
-    _listed: tuple[object, ...] = ()
+    def __init__(self, parent: QWidget, sketch: Sketch) -> None:
+        super().__init__(parent)
+        self._sketch, self._marks, self._question = sketch, sketch.marks, sketch.question
+        self._mpp: float | None = None
 
     def list_marks(self, sketch: Sketch, mpp: float | None) -> None:
-        if self._marks is not sketch.marks or self._listed != (sketch.question, mpp):
-            self._marks, self._listed = sketch.marks, (sketch.question, mpp)
-            self._is_shown = [sketch.is_shown(mark) for mark in sketch.marks]
-            self.setStringList([_title(mark, mpp, sketch) for mark in sketch.marks])
+        if self._marks is not sketch.marks or (self._question, self._mpp) != (sketch.question, mpp):
+            self.beginResetModel()
+            self._sketch, self._marks, self._question, self._mpp = sketch, sketch.marks, sketch.question, mpp
+            self.endResetModel()
+
+    def rowCount(self, _: object = None) -> int:
+        return len(self._marks)
 
     def data(self, index: QModelIndex | QPersistentModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> object:
-        if 0 <= (number := index.row()) < len(self._marks):
-            if role == Qt.ItemDataRole.DecorationRole:
-                return swatch(self._marks[number].colour)
-            if role == Qt.ItemDataRole.ToolTipRole:
-                return plain_tip(_origin(self._marks[number]))
-            if role == Qt.ItemDataRole.ForegroundRole and not self._is_shown[number]:
+        if not index.isValid():
+            return None
+        mark, sketch = self._marks[index.row()], self._sketch
+        match role:
+            case Qt.ItemDataRole.DisplayRole:
+                return _title(mark, self._mpp, sketch)
+            case Qt.ItemDataRole.DecorationRole:
+                return swatch(sketch.colour_of(mark))
+            case Qt.ItemDataRole.ToolTipRole:
+                return plain_tip(_origin(mark))
+            case Qt.ItemDataRole.ForegroundRole if not sketch.is_shown(mark):
                 return colour("muted")
-        return super().data(index, role)
+        return None
 
 
 def _title(mark: Mark, mpp: float | None, sketch: Sketch) -> str:

@@ -27,7 +27,8 @@ class StoredOutlines:
         loaded_for = slide, fingerprint, slide and slide.is_blinded, session.reviewer.name, session.problem
         if loaded_for != self._loaded_for:
             self._loaded_for, self._sketch.author = loaded_for, session.reviewer.name
-            self._sketch.load(session.marks(fingerprint, slide.model) if slide and fingerprint else None)
+            marks = session.marks(fingerprint, slide.model) if slide and fingerprint else None
+            self._sketch.load(marks, (fingerprint, session.reviewer))
 
     def _save(self, before: Marks) -> None:
         slide = self._slide()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from slidelight.core.text import counted
+from slidelight.mil.marked_tiles import EITHER
 from slidelight_app.review.live_features import LiveFeatures
 from slidelight_app.review.reviewed_slide import ReviewedSlide
 from slidelight_app.ui.dialogs import QuestionDialog
@@ -78,7 +79,7 @@ class SaveModelDialog(QuestionDialog):
         return [own for own, box in self.boxes.items() if box.isChecked() == ticked]
 
     def _explain(self) -> None:
-        findings, background = self._those(ticked=True), " or ".join(self._those(ticked=False))
+        findings, background = self._those(ticked=True), EITHER.join(self._those(ticked=False))
         self.accept_button.setEnabled(bool(findings))
         if not findings:
             text = "Tick at least one class."

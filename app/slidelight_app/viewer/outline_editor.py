@@ -1,17 +1,22 @@
 """The outlines on the open slide: which is selected, and the steps that can be undone."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
 import numpy as np
 import shapely
+from cachetools import LRUCache
 from PySide6.QtCore import QObject, Signal
 
 from slidelight.core.geometry import Region
-from slidelight.reviews.marks import Mark, Use
+from slidelight.reviews.marks import Colour, Mark, Use, class_colour
 from slidelight.reviews.question import Question
 
 Marks = tuple[Mark, ...]
+Steps = list[tuple[Marks, Marks]]
+"""Changes, each with the marks before and after it."""
+
+SLIDES_REMEMBERED = 100
 
 
 class Sketch(QObject):
@@ -26,13 +31,17 @@ class Sketch(QObject):
         """Who is drawing."""
         self.question = Question()
         """Marks that answer another are kept, but are on the slide only while selected."""
+        self._histories: LRUCache[Hashable, tuple[Steps, Steps]] = LRUCache(SLIDES_REMEMBERED)
         self.load(None)
 
-    def load(self, marks: Marks | None) -> None:
-        """Start on another slide. With None, its marks are not known yet, and nothing can be drawn."""
-        self.is_ready = marks is not None
-        self._done, self._undone = [marks or ()], list[Marks]()
-        self._show(marks or (), None)
+    def load(self, marks: Marks | None, history: Hashable = None) -> None:
+        """Start on a slide. With no marks, they are not known yet, and nothing can be drawn.
+
+        What was done under the same `history` can still be undone.
+        """
+        self.is_ready, self._committed = marks is not None, marks or ()
+        self._done, self._undone = self._histories.setdefault(history, ([], [])) if self.is_ready else ([], [])
+        self._show(self._committed, None)
 
     @property
     def selection(self) -> Mark | None:
@@ -49,6 +58,11 @@ class Sketch(QObject):
 
     def is_shown(self, mark: Mark) -> bool:
         return mark.question is None or mark.answers(self.question)
+
+    def colour_of(self, mark: Mark) -> Colour:
+        """A class has its colour in the open question, whatever its place in the mark's own."""
+        is_class = mark.use in (Use.CLASS, Use.ACCEPTED) and mark.answers(self.question)
+        return class_colour(self.question, mark.label_in(self.question)) if is_class else mark.colour
 
     @property
     def shown(self) -> Marks:
@@ -116,25 +130,27 @@ class Sketch(QObject):
         self.change(mark for mark in self.marks if not self.is_shown(mark))
 
     def commit(self) -> None:
-        before = self._done[-1]
-        if self.marks != before:
-            self._done.append(self.marks)
+        if self.marks != self._committed:
+            self._done.append((self._committed, self.marks))
             self._undone.clear()
-            self.edited.emit(before)
+            self._announce()
 
     def undo(self) -> None:
-        if len(self._done) > 1:
-            self._undone.append(self._done.pop())
-            self._go_back_to(self._done[-1])
+        self._reverse(self._done, self._undone)
 
     def redo(self) -> None:
-        if self._undone:
-            self._done.append(self._undone.pop())
-            self._go_back_to(self._done[-1])
+        self._reverse(self._undone, self._done)
 
-    def _go_back_to(self, marks: Marks) -> None:
-        before = self.marks
-        self._show(marks, self.selected if len(marks) == len(before) else None)
+    def _reverse(self, steps: Steps, reversed_steps: Steps) -> None:
+        if steps:
+            before, after = steps.pop()
+            marks = _changed_back(self._committed, before, after)
+            reversed_steps.append((self._committed, marks))
+            self._show(marks, self.selected if len(marks) == len(self.marks) else None)
+            self._announce()
+
+    def _announce(self) -> None:
+        before, self._committed = self._committed, self.marks
         self.edited.emit(before)
 
     def _show(self, marks: Marks, selected: int | None) -> None:
@@ -143,3 +159,17 @@ class Sketch(QObject):
         self._by_size = np.argsort(self._boxes @ (1, 1, -1, -1))
         self._is_shown = np.fromiter(map(self.is_shown, marks), bool, len(marks))
         self.select(selected)
+
+
+def _changed_back(marks: Marks, before: Marks, after: Marks) -> Marks:
+    """Take back one step. Marks that it did not touch stay as they are, and so do any that were changed elsewhere."""
+    now, was, became = ({mark.id: mark for mark in own} for own in (marks, before, after))
+
+    def drawn(mark: Mark | None) -> object:
+        return mark and (mark.outline, mark.use, mark.label)
+
+    def restored(key: str) -> Mark | None:
+        is_undone = was.get(key) is not became.get(key) and drawn(now.get(key)) == drawn(became.get(key))
+        return (was if is_undone else now).get(key)
+
+    return tuple(filter(None, map(restored, was | now)))

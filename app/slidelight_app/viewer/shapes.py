@@ -2,7 +2,6 @@
 
 import cmath
 import math
-from collections import defaultdict
 from collections.abc import Callable
 
 import shapely
@@ -10,12 +9,11 @@ from cachetools import LRUCache
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QPainter, QPainterPath, QPen, QPolygonF
 
-from slidelight.reviews.marked_tissue import marked_areas
+from slidelight.reviews.joined_strokes import JoinedStrokes
 from slidelight.reviews.marks import DEFAULT_COLOUR, VERDICTS, Mark, Use, class_colour, size_text
-from slidelight.reviews.question import Question
 from slidelight_app.viewer import hud
 from slidelight_app.viewer.camera import Camera
-from slidelight_app.viewer.outline_editor import Marks, Sketch
+from slidelight_app.viewer.outline_editor import Sketch
 from slidelight_app.viewer.painting import slide_transform
 
 NOTE_COLOUR = QColor(*DEFAULT_COLOUR)
@@ -85,8 +83,7 @@ class SketchPainter:
         """While the slide `is_bare`, marks have only their borders."""
         self._sketch, self._mpp, self._is_bare = sketch, mpp, is_bare
         self._lines: LRUCache[tuple[int, int], tuple[shapely.Geometry, Lines]] = LRUCache(10 * MAX_DRAWN)
-        self._joined_for: tuple[Marks, Question] | None = None
-        self._joined: list[tuple[QColor, shapely.STRtree]] = []
+        self._joined = JoinedStrokes(sketch.question)
 
     def __call__(self, painter: QPainter, camera: Camera) -> None:
         sketch, octave = self._sketch, math.floor(math.log(1 / camera.zoom, 4))
@@ -99,7 +96,7 @@ class SketchPainter:
             mark = sketch.marks[index]
             if mark.use == Use.REJECTED and not self._is_bare():
                 fill(painter, camera, lines, mark.outline.shape.area, QBrush(HALO, Qt.BrushStyle.BDiagPattern))
-            stroke(painter, camera, lines, QColor(*mark.colour), bold=bold or index == sketch.selected)
+            stroke(painter, camera, lines, QColor(*sketch.colour_of(mark)), bold=bold or index == sketch.selected)
             if mark.use == Use.ARROW:
                 paint_arrowhead(painter, camera, mark.outline.shape, QColor(*mark.colour))
         for index, _ in shown:
@@ -121,18 +118,10 @@ class SketchPainter:
             stroke(painter, camera, lines, tone.lighter(135), bold=bold)
 
     def _classes(self) -> list[tuple[QColor, shapely.STRtree]]:
-        marks, question = self._sketch.marks, self._sketch.question
-        if not (self._joined_for and self._joined_for[0] is marks and self._joined_for[1] == question):
-            shapes = defaultdict(list)
-            for area in marked_areas(marks, question, None):
-                if area.mark.use == Use.CLASS:
-                    shapes[area.label].append(area.shape)
-            self._joined_for = marks, question
-            self._joined = [
-                (QColor(*class_colour(question, label)), shapely.STRtree(shapely.get_parts(shapely.union_all(own))))
-                for label, own in shapes.items()
-            ]
-        return self._joined
+        if (question := self._sketch.question) != self._joined.question:
+            self._joined = JoinedStrokes(question)
+        self._joined.follow(self._sketch.marks)
+        return [(QColor(*class_colour(question, label)), own) for label, own in self._joined.pieces.items()]
 
     def _simplified(self, shape: shapely.Geometry, octave: int) -> Lines:
         if (key := (id(shape), octave)) not in self._lines:  # The entry holds the shape, so its id stays its own.

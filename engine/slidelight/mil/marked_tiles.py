@@ -11,6 +11,8 @@ MARKS = "marks"
 TILES = "tiles"
 BACKGROUND = f"{TILES}.background"
 """[1]: how many of the layer's first outputs are classes with nothing to find. Together they are the negative class."""
+EITHER = " or "
+"""Joins their names, to name it."""
 STRAY_SHARE = 0.005
 """Of a slide's tiles. In thousands, this many look faintly like a finding by chance."""
 CLEAR_LOGIT = 2.0

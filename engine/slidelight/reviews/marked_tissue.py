@@ -1,7 +1,9 @@
 """What a slide's marks say about its tissue: the areas that teach a model, and the reviewer's findings."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import shapely
@@ -14,6 +16,8 @@ JUDGED_SHARE = 0.5
 """A verdict holds for a region of which it covers more than this, so it outlives a small change of borders."""
 SLIVER_SHARE = 0.1
 """A region of which other classes' marks leave less than this is no longer a finding."""
+REMEMBERED_STROKES = 4096
+"""So many are kept with what covers them cut away, so that a new stroke costs only those under it."""
 
 
 @dataclass(frozen=True)
@@ -52,13 +56,18 @@ def marked_areas(marks: Iterable[Mark], question: Question, negative: str | None
 
     A rejected region is of the `negative` class, if there is one. Areas of one class may overlap.
     """
-    areas = [_area(mark, question, negative) for mark in _answers(marks, question)]
-    tree, kept = shapely.STRtree([area.shape for area in areas]), []
-    for number, area in enumerate(areas):
-        later = [areas[other] for other in tree.query(area.shape) if other > number]
-        if (shape := _without(area.shape, [other.shape for other in later if other.contradicts(area)])).area:
-            kept.append(MarkedArea(area.label, area.is_label, shape, area.mark))
-    return kept
+    answers = _answers(marks, question)
+    shapes = np.array([mark.outline.shape for mark in answers], object)
+    tangled = ~shapely.is_valid(shapes)
+    shapes[tangled] = shapely.make_valid(shapes[tangled], method="structure")
+    areas = [_area(mark, shape, question, negative) for mark, shape in zip(answers, shapes, strict=True)]
+    covers: dict[int, list[int]] = defaultdict(list)
+    for own, other in np.transpose(shapely.STRtree(shapes).query(shapes)).tolist():
+        if other > own and areas[other].contradicts(areas[own]):
+            covers[own].append(other)
+    for own, later in covers.items():
+        areas[own] = replace(areas[own], shape=_uncovered(shapes[own], *shapes[sorted(later)]))
+    return [area for area in areas if area.shape.area]
 
 
 def verdicts_on(regions: Sequence[SuspiciousRegion], marks: Iterable[Mark], question: Question) -> list[Mark | None]:
@@ -70,7 +79,7 @@ def verdicts_on(regions: Sequence[SuspiciousRegion], marks: Iterable[Mark], ques
             for number in tree.query(mark.outline.shape):
                 region = regions[number]
                 is_covered = region.shape.intersection(mark.outline.shape).area > JUDGED_SHARE * region.shape.area
-                if is_covered and question.spelling_of(mark.label or "") == region.class_name:
+                if is_covered and mark.label_in(question) == region.class_name:
                     verdicts[number] = mark
     return verdicts
 
@@ -107,11 +116,16 @@ def _answers(marks: Iterable[Mark], question: Question) -> list[Mark]:
     return sorted(answers, key=lambda mark: mark.time.timestamp() if mark.time else 0)
 
 
-def _area(mark: Mark, question: Question, negative: str | None) -> MarkedArea:
-    label, is_rejected = question.spelling_of(mark.label or ""), mark.use == Use.REJECTED
+def _area(mark: Mark, shape: shapely.Geometry, question: Question, negative: str | None) -> MarkedArea:
+    label, is_rejected = mark.label_in(question), mark.use == Use.REJECTED
     if is_rejected and negative is not None:
         label, is_rejected = negative, False
-    return MarkedArea(label, not is_rejected, shapely.make_valid(mark.outline.shape, method="structure"), mark)
+    return MarkedArea(label, not is_rejected, shape, mark)
+
+
+@lru_cache(REMEMBERED_STROKES)
+def _uncovered(shape: shapely.Geometry, *later: shapely.Geometry) -> shapely.Geometry:
+    return _without(shape, later)
 
 
 def _without(shape: shapely.Geometry, others: Sequence[shapely.Geometry]) -> shapely.Geometry:

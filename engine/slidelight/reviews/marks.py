@@ -1,9 +1,10 @@
 """The outlines, rulers and arrows that a reviewer keeps on a slide, and how they limit its analysis."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
+from functools import lru_cache
 
 import numpy as np
 import shapely
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from slidelight.annotations.outline import Outline
 from slidelight.core.geometry import Coords, Region
+from slidelight.mil.marked_tiles import EITHER
 from slidelight.results.colours import SERIES_COLOURS
 from slidelight.reviews.question import Question
 from slidelight.reviews.review import Review, new_id
@@ -99,7 +101,20 @@ class Mark:
 
     def answers(self, question: Question) -> bool:
         """Whether it says what class some tissue is, or is not, in this question."""
-        return self.question is not None and self.label is not None and question.covers(self.question)
+        return self.question is not None and self.label is not None and _takes(question, self.question)
+
+    def label_in(self, question: Question) -> str:
+        """Return its class as a question that it answers names it. Fat is of the class "stroma or fat"."""
+        if (label := question.spelling_of(self.label or "")) in question.classes:
+            return label
+        return next((name for name in question.classes if label.casefold() in name.casefold().split(EITHER)), label)
+
+
+@lru_cache
+def _takes(question: Question, marked: Question) -> bool:
+    """A model that marks taught may pool several of their classes as its negative one. They still answer it."""
+    apart = tuple(part for name in question.classes for part in (name, *name.split(EITHER)))
+    return (question if marked.is_complete else replace(question, classes=apart)).covers(marked)
 
 
 def class_colour(question: Question, label: str) -> Colour:

@@ -80,6 +80,21 @@ def save_marks(fingerprint: str, marks: Sequence[Mark], before: Sequence[Mark] =
                 _change_mark(database, dict(row) | _columns(mark) | {"is_deleted": False})
 
 
+def narrow_question(author: str, before: Question, after: Question) -> None:
+    """Keep a reviewer's marks, on every slide, with a question of their own from which they have dropped classes.
+
+    One class of two means only "not the other", so it does not outlive the other's marks.
+    """
+    with changing_reviews() as database, decoding():
+        rows = database.execute("SELECT * FROM marks WHERE author = ? AND NOT is_deleted", [author]).fetchall()
+        marked = [(row, mark) for row in rows if (mark := mark_from(row)).answers(before)]
+        kept = [(row, mark) for row, mark in marked if mark.label_in(before) in after.classes]
+        if len(after.classes) > 1 or len(kept) == len(marked):
+            for row, mark in kept:
+                if mark.question and not (mark.question.is_complete or mark.answers(after)):
+                    _change_mark(database, dict(row) | {"question": question_text(after)})
+
+
 def stored_marks(fingerprint: str) -> tuple[Mark, ...]:
     """Return every reviewer's outlines."""
     with reading_reviews() as database, decoding():

@@ -16,7 +16,7 @@ from slidelight.core.blas import one_blas_thread
 from slidelight.core.errors import UsageError
 from slidelight.core.geometry import Coords, Floats, Indices, Reals
 from slidelight.core.text import counted
-from slidelight.mil.marked_tiles import BACKGROUND, MARKS, TILES
+from slidelight.mil.marked_tiles import BACKGROUND, EITHER, MARKS, TILES
 from slidelight.models.model import Model, ModelCard
 from slidelight.tasks.classification.decision import Calibration
 from slidelight.tasks.classification.task import Classification
@@ -133,7 +133,7 @@ def model_from_marks(
     clear, findings = ([name for name in classes if (name in background) == kind] for kind in (True, False))
     if len(classes) < 2 or not findings:
         raise UsageError("A model needs marks of two classes or more, of which at least one is something to find.")
-    negative = " or ".join(clear) or None
+    negative = EITHER.join(clear) or None
     names = (*filter(None, [negative]), *findings)
     calibration = Calibration(weights=(1, 0), biases=(0,) * len(names))
     task = Classification(

@@ -166,3 +166,33 @@ def test_each_pane_takes_measurements_for_its_own_slide(qtbot, window, batch):
     assert len(stored(page.other)) == 1
     press("T")
     assert page.sidebar.outlines.sketch is page.sketch
+
+
+def test_undo_outlives_a_change_of_slide_and_spares_what_others_drew(qtbot, window, batch):
+    page, canvas = window.review, window.review.panes.main
+    drop(window, batch)
+    slide = shown(qtbot, window, "S-100_A")
+    for key, start in (("B", 100), ("M", 500)):
+        press(key)
+        drag(canvas, (start, start), (start + 300, start + 300))
+    box, ruler = page.sketch.marks
+    page.sketch.clear()
+    press("J")
+    shown(qtbot, window, "S-100_B")
+    press("Ctrl+Z", "K")
+    shown(qtbot, window, "S-100_A")
+    assert stored(slide) == []
+    theirs = Mark(Outline(shapely.box(0, 0, 50, 50)))
+    save_marks(slide.fingerprint, [theirs], author="Ben")
+    wait(qtbot, lambda: page.sketch.marks)
+    press("Ctrl+Z")
+    assert page.sketch.marks == stored_marks(slide.fingerprint) == (box, ruler, theirs)
+
+    named = replace(ruler, outline=replace(ruler.outline, name="depth"))
+    save_marks(slide.fingerprint, [named], [ruler])
+    wait(qtbot, lambda: named in page.sketch.marks)
+    press("Ctrl+Z", "Ctrl+Z")
+    assert stored_marks(slide.fingerprint) == (named, theirs)
+    page.session.set_reviewer("Cy")
+    press("Ctrl+Y")
+    assert stored_marks(slide.fingerprint) == (named, theirs), "Each reviewer has their own steps."
