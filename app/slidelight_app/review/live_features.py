@@ -31,15 +31,23 @@ class LiveFeatures(QObject):
         self._later.timeout.connect(self.changed)
 
     def load(
-        self, slide: ReviewedSlide | None, recipe: Recipe | None = None, first: tuple[float, float] | None = None
+        self,
+        slide: ReviewedSlide | None,
+        recipe: Recipe | None = None,
+        first: tuple[float, float] | None = None,
+        *,
+        is_cached: bool = False,
     ) -> None:
-        """Start on a slide, with the tile at `first`, or let go of one. What was embedded is not embedded again."""
+        """Start on a slide, with the tile at `first`, or let go of one. What was embedded is not embedded again.
+
+        One that `is_cached` does not wait for the encoder.
+        """
         if self._job is not None and not self._job.is_over:
             self._job.cancel()
         self.slide, self.held, self.problem, self._job = slide, None, "", None
         if slide is not None:
             work = on_slide(features_step, slide.source, recipe, first)
-            if recipe is not None and slide.analysis is not None:  # Its features are cached.
+            if is_cached:
                 job = self._jobs.submit("", work, Queue.BROWSING, report_failure=False)
             else:
                 job = self._analyser.interrupt("Reading the tissue", work, report_failure=False)

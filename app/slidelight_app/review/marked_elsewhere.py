@@ -60,7 +60,7 @@ class MarkedElsewhere(QObject):
             self.changed.emit()
         self._read_missing()
 
-    def forget(self, fingerprints: Collection[str] | None) -> None:
+    def forget(self, fingerprints: Collection[str | None] | None) -> None:
         """Drop what was read of these slides, or of all."""
         self._latest.cancel()
         self.is_gathering = False

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import shapely
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QColor, QPainter
 
 from slidelight.bags.recipe import Recipe
@@ -33,6 +33,8 @@ ENOUGH_TILES = 64
 
 
 class SimilarTissue(QObject):
+    began = Signal()
+
     def __init__(self, page: "ReviewPage") -> None:
         super().__init__(page)
         self._page, self._mapping = page, Latest(page.jobs, Queue.DRAWING, self)
@@ -56,12 +58,13 @@ class SimilarTissue(QObject):
         if slide is None or slide.info is None:
             raise UsageError("Open a slide, and click on the tissue to look for.")
         self._end_search()
+        self.began.emit()
         self._clicked, held = (x, y), self.features.held
         if self.features.slide is slide and held is not None and held.known.all():
             self._draw()
             return
         recipe = slide.model.model.card.recipe if slide.model and not teaching.is_on else None
-        self.features.load(slide, recipe and recipe.whole, (x, y))
+        self.features.load(slide, recipe and recipe.whole, (x, y), is_cached=bool(recipe and slide.analysis))
 
     def visit(self, place: Place) -> None:
         page, entry = self._page, self._page.worklist.entries.get(place.source.path)
@@ -91,7 +94,7 @@ class SimilarTissue(QObject):
         """A place from the list opens with the same likeness. Any other slide opens as usual."""
         if self._is_visiting and self._spot:
             self._mapping.cancel()
-            self.features.load(self._page.slide, self._spot[1])
+            self.features.load(self._page.slide, self._spot[1], is_cached=True)
         else:
             self.close()
 

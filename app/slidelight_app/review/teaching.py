@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from slidelight.core.outputs import DEFAULT_GUARD
 from slidelight.core.progress import Progress
 from slidelight.core.runner import Runner
+from slidelight.results.heatmap import Layer
 from slidelight.reviews.marks import Use, class_colour
 from slidelight_app.jobs.latest import Latest
 from slidelight_app.jobs.queue import Queue
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 class Teaching(QObject):
     saved = Signal(object)
     """With the new model's path, in the library."""
+    began = Signal()
 
     def __init__(self, page: "ReviewPage") -> None:
         super().__init__(page)
@@ -41,8 +43,8 @@ class Teaching(QObject):
         page.sketch.edited.connect(self._edited)
         for signal in (self.features.changed, self._classes.changed, page.session.reviewer_changed):
             signal.connect(self._refresh)
-        page.session.outlines_changed.connect(self.elsewhere.forget)
-        page.session.outlines_changed.connect(lambda: self._refresh())
+        page.session.outlines_changed.connect(self._read_again)
+        page.second_sketch.edited.connect(lambda: self._read_again([page.other.fingerprint] if page.other else []))
         page.worklist.arranged.connect(self._gather)
         self.elsewhere.changed.connect(self._draw)
         page.presented.connect(self._follow)
@@ -80,7 +82,12 @@ class Teaching(QObject):
             teach_areas(areas, classes, background, path, DEFAULT_GUARD, held.recipe, runner=runner, progress=progress)
             return path
 
-        self._page.jobs.submit("Saving the model", work).succeeded.connect(self.saved)
+        def finish(path: Path) -> None:
+            if self.is_on and self._classes.question == question:
+                self._classes.keep_only(classes)  # So the marks answer the model's question, and stay on the slide.
+            self.saved.emit(path)
+
+        self._page.jobs.submit("Saving the model", work).succeeded.connect(finish)
 
     def _turn(self, *, on: bool) -> None:
         if on != self.is_on:
@@ -88,6 +95,9 @@ class Teaching(QObject):
             self._page.sidebar.prediction.is_teaching = on
             self.elsewhere.forget(None)
             self._page.similar.close()
+            if on:
+                self._page.sidebar.display.layer.choose(Layer.PROBABILITY)
+                self.began.emit()
             self._page.present()
 
     def _edited(self) -> None:
@@ -117,9 +127,13 @@ class Teaching(QObject):
         slide, left = self._page.slide, self.features.slide
         self.features.load(slide if self.is_on and slide and slide.info and slide.fingerprint else None)
         if left is not None:
-            self.elsewhere.forget([left.fingerprint or ""])
+            self.elsewhere.forget([left.fingerprint])
             left.class_map = None
             left.changed.emit()
+
+    def _read_again(self, fingerprints: Collection[str | None] | None) -> None:
+        self.elsewhere.forget(fingerprints)
+        self._refresh()
 
     def _refresh(self) -> None:
         if self.is_on and not self._classes.is_free:

@@ -19,8 +19,8 @@ def quick_default(monkeypatch):
     """The tests' encoder stands in for the default one, which the worker would choose."""
     load = live_features.LiveFeatures.load
 
-    def with_recipe(self, slide, recipe=None, first=None):
-        load(self, slide, recipe or Recipe.of("resnet18"), first)
+    def with_recipe(self, slide, recipe=None, first=None, **options):
+        load(self, slide, recipe or Recipe.of("resnet18"), first, **options)
 
     monkeypatch.setattr(live_features.LiveFeatures, "load", with_recipe)
 
@@ -44,7 +44,6 @@ def test_from_strokes_to_a_model_and_its_layers(qtbot, window, batch, tumor_slid
     page.sidebar.display.layer.choose(Layer.QUALITY)
     wait(qtbot, lambda: canvas.layers)
     assert canvas.layers[0].heatmap.reading(canvas.layers[0].value_at(x, y)) == "no fault found"
-    page.sidebar.display.layer.choose(Layer.PROBABILITY)
 
     press("S")
     click(canvas, x, y)
@@ -57,12 +56,13 @@ def test_from_strokes_to_a_model_and_its_layers(qtbot, window, batch, tumor_slid
         (place.region.x + 112, place.region.y + 112), abs=place.region.width / 4
     )
     press("Esc")
-    assert (canvas.layers, page.sidebar.tabs.currentIndex()) == ([], 0)
+    assert (page.slide.likeness, page.sidebar.tabs.currentIndex()) == (None, 0)
+    wait(qtbot, lambda: [layer.heatmap for layer in canvas.layers] == [page.slide.scan_maps.get(Layer.QUALITY)])
 
     page.open_entry(entries["S-100_A"])
     first = shown(qtbot, window, "S-100_A")
     teaching.panel.start_button.click()
-    type_text("tumor, normal")
+    type_text("tumor, normal, unused")
     press("Return")
     drag(canvas, (x - 40, y), (x + 40, y))
     wait(qtbot, lambda: first.class_map and first.class_map.classes == ("tumor",))
@@ -77,6 +77,13 @@ def test_from_strokes_to_a_model_and_its_layers(qtbot, window, batch, tumor_slid
     press("Ctrl+Z")
     wait(qtbot, lambda: not legend(canvas))
     press("Ctrl+Y")
+    page.compare(first.source)
+    wait(qtbot, lambda: page.second_sketch.marks and legend(canvas))
+    page.second_sketch.clear()
+    wait(qtbot, lambda: not legend(canvas))
+    page.second_sketch.undo()
+    wait(qtbot, lambda: legend(canvas))
+    page.compare(None, split=False)
     page.open_entry(entries["S-100_A"])
     first = shown(qtbot, window, "S-100_A")
     wait(qtbot, teaching.panel.save_button.isEnabled)
@@ -97,6 +104,8 @@ def test_from_strokes_to_a_model_and_its_layers(qtbot, window, batch, tumor_slid
     assert set(card.training_fingerprints) == {first.fingerprint, second.fingerprint}
     assert [entry.prediction.prediction for entry in entries.values()] == ["tumor", "normal", "normal"]
     assert (teaching.is_on, canvas.layers[0].value_at(x, y)) == (False, pytest.approx(live.value_at(x, y), abs=0.01))
+
+    assert [mark.label for mark in page.sketch.shown] == ["tumor"], "The marks answer the model that they taught."
 
     layers, bare = page.model_layers, pixels(canvas)
     add_model(small_model, "Nodes & more")
