@@ -82,6 +82,12 @@ class Opener(QObject):
         self._open_slides(slides)
         if folders and window.is_on_encoders:
             window.show_encoders().open_folder(folders[0])
+        elif tables and not (folders or window.is_on_training) and self._wants_patients:
+            self._page.clinical_details.read_table(tables[-1])
+            train = partial(self._train_on, tables[-1])
+            window.notice.offer(
+                f"“{tables[-1].name}” is taken for a table of these slides’ patients.", "Train on it instead", train
+            )
         elif tables or window.is_on_training:
             self._open_cohort(folders, tables)
         elif folders:
@@ -200,6 +206,11 @@ class Opener(QObject):
     def _card(self) -> "ModelCard | None":
         model = self._page.open_model()
         return model.model.card if model else None
+
+    @property
+    def _wants_patients(self) -> bool:
+        card = self._card
+        return bool(card and (card.clinical or card.per_patient) and self._page.worklist.entries)
 
     def _review(self, contents: FolderContents) -> None:
         sources = contents.sources_for(self._card)

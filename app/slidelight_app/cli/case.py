@@ -5,6 +5,7 @@ from pathlib import Path
 
 from slidelight.api.arguments import sources_of
 from slidelight.api.case import bands_of, facts_of
+from slidelight.api.labels import samples_of
 from slidelight.core.errors import UsageError
 from slidelight.core.export_mark import EXPORT
 from slidelight.core.files import has_suffix
@@ -15,7 +16,9 @@ from slidelight.reviews.cases import Findings
 from slidelight.reviews.sizes import Bands
 from slidelight.workflows.case import anonymised, export_case, read_cases
 from slidelight.workflows.export import Background
+from slidelight.workflows.patients import with_patient
 from slidelight.workflows.review import reviewed_result_step
+from slidelight_app.cli.cohort_options import NO_TABLE, PatientTable
 from slidelight_app.cli.options import DEFAULT_READING, Json, Overwrite, Reading
 from slidelight_app.cli.output import job, print_json, say, show
 
@@ -27,6 +30,7 @@ def command(
     by_folder: bool = False,
     bands: str | None = None,
     anonymise: bool = False,
+    table: PatientTable = NO_TABLE,
     reading: Reading = DEFAULT_READING,
     overwrite: Overwrite = False,
     json: Json = False,
@@ -57,7 +61,11 @@ def command(
         reading.require_agreement(model.card.recipe)
         analyse = partial(reviewed_result_step, model=model, precision=reading.precision, device=reading.device)
     sources = sources_of(paths[0] if len(paths) == 1 else paths, reading.slide_mpp, card)
-    guard = reading.guard(overwrite, *models).with_inputs(source.path for source in sources)
+    guard = reading.guard(overwrite, *models, table.labels, table.slide_table).with_inputs(
+        source.path for source in sources
+    )
+    given = table.given | {"slide_mpp": reading.slide_mpp}
+    samples = samples_of(paths[0] if len(paths) == 1 else paths, given, card) if card and table != NO_TABLE else []
     is_one_file = out is not None and has_suffix(out, (".pdf",))
     if out is not None and is_one_file:
         guard.check_ahead([out], EXPORT)
@@ -74,6 +82,8 @@ def command(
             runner=worker,
             progress=progress.part(0, 0.7 if out else 1),
         )
+        if model is not None:
+            found = [with_patient(one, model, samples, precision=reading.precision, runner=worker) for one in found]
         shown = list(map(anonymised, found)) if anonymise else found
         files = [None] * len(found) if out is None else [out] if is_one_file else _files(out, shown)
         guard.check_ahead(filter(None, files), EXPORT)

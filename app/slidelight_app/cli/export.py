@@ -2,6 +2,7 @@ from functools import partial
 from pathlib import Path
 
 from slidelight.api.arguments import sources_of
+from slidelight.api.labels import samples_of
 from slidelight.bags.origins import origin_of
 from slidelight.bags.sources import Source
 from slidelight.core.errors import UsageError
@@ -30,6 +31,7 @@ from slidelight.workflows.export import (
     reviewed_rows,
 )
 from slidelight.workflows.review import reviewed_result_step
+from slidelight_app.cli.cohort_options import NO_TABLE, PatientTable
 from slidelight_app.cli.export_options import DEFAULT_CONTENTS, Contents
 from slidelight_app.cli.options import DEFAULT_READING, Json, Overwrite, Reading
 from slidelight_app.cli.output import job, print_json, say, show
@@ -47,6 +49,7 @@ def command(
     format: str | None = None,
     slide: Path | None = None,
     contents: Contents = DEFAULT_CONTENTS,
+    table: PatientTable = NO_TABLE,
     reading: Reading = DEFAULT_READING,
     overwrite: Overwrite = False,
     json: Json = False,
@@ -71,10 +74,19 @@ def command(
     options, loaded = contents.options(), None if is_slide else load_model(model)
     card = loaded.card if loaded else None
     if card:
-        options.require_class_in(card.classes)
+        options.require_class_in(card.task.columns)
         reading.require_agreement(card.recipe)
-    guard = reading.guard(overwrite, model).with_inputs([slide])
+    guard = reading.guard(overwrite, model, table.labels, table.slide_table).with_inputs([slide])
     sources = sources_of(input or model, reading.slide_mpp, card) if input or is_slide else []
+    cells = {}
+    if card and input and table != NO_TABLE:
+        samples = samples_of(input, table.given | {"slide_mpp": reading.slide_mpp}, card)
+        cells = {one.source.path: one.columns for one in samples}
+    analyse = None
+    if loaded:
+        analyse = partial(
+            reviewed_result_step, model=loaded, precision=reading.precision, device=reading.device, cells=cells
+        )
     background = Background(card, model.stem if card else "", slide)
     try:
         check_reviews()
@@ -85,11 +97,11 @@ def command(
             export_model(loaded, model.stem, out, guard=guard, runner=worker, progress=progress)
         slides = []
     elif format is not None:
-        slides = _each(loaded, sources, out, format, options, background, reading, guard)
+        slides = _each(analyse, sources, out, format, options, background, reading, guard)
     elif has_suffix(out, WRITTEN_TABLES):
-        slides = _table(loaded, sources, out, options, reading, guard)
+        slides = _table(loaded, analyse, sources, out, options, reading, guard)
     else:
-        slides = [_one(loaded, sources, out, options, background, reading, guard)]
+        slides = [_one(analyse, sources, out, options, background, reading, guard)]
     if json:
         print_json({"out": out, "slides": slides})
     elif not (slides and all(one["error"] for one in slides)):
@@ -99,7 +111,7 @@ def command(
 
 
 def _one(
-    model: Model | None,
+    analyse: Analyse | None,
     sources: list[Source],
     out: Path,
     options: ExportOptions,
@@ -114,12 +126,12 @@ def _one(
             f"There are {len(sources):,} slides, and {out} can hold one. For a file for each, give a folder as --out, "
             f"with --format {format_of(out, options).suffix[1:]}."
         )
-    if model is None or not needs_result(source, format_of(out, options), options):
+    if analyse is None or not needs_result(source, format_of(out, options), options):
         with job() as (worker, progress):
             export(source, None, out, options, background, guard=guard, runner=worker, progress=progress)
         return {"slide": source.name, "out": out, "error": None}
     with job(reading) as (worker, progress):
-        outcome = next(each_source(_analysis(model, reading), sources, worker, progress.part(0, 0.7)))
+        outcome = next(each_source(analyse, sources, worker, progress.part(0, 0.7)))
         if result := outcome.value:
             export(
                 source,
@@ -140,7 +152,7 @@ def _one(
 
 
 def _each(
-    model: Model | None,
+    analyse: Analyse | None,
     sources: list[Source],
     folder: Path,
     suffix: str,
@@ -155,7 +167,6 @@ def _each(
     if background.slide:
         raise UsageError("--slide goes with one feature file, and without --format.")
     with job(reading) as (worker, progress):
-        analyse = _analysis(model, reading) if model else None
         outcomes = export_each(
             analyse, sources, folder, format, options, background, guard=guard, runner=worker, progress=progress
         )
@@ -167,12 +178,18 @@ def _each(
 
 
 def _table(
-    model: Model | None, sources: list[Source], out: Path, options: ExportOptions, reading: Reading, guard: Guard
+    model: Model | None,
+    analyse: Analyse | None,
+    sources: list[Source],
+    out: Path,
+    options: ExportOptions,
+    reading: Reading,
+    guard: Guard,
 ) -> list[Report]:
     guard.with_inputs(source.path for source in sources).check_ahead([out], TABLE)
     with job(reading) as (worker, progress):
-        if model:
-            outcomes = each_source(_analysis(model, reading), sources, worker, progress)
+        if model and analyse:
+            outcomes = each_source(analyse, sources, worker, progress)
             rows = [with_reviews(row_of(one), model) for one in outcomes]
         else:
             rows = reviewed_rows(sources, worker, progress)
@@ -182,7 +199,3 @@ def _table(
         guard,
     )
     return [facts_of(row) for row in rows]
-
-
-def _analysis(model: Model, reading: Reading) -> Analyse:
-    return partial(reviewed_result_step, model=model, precision=reading.precision, device=reading.device)

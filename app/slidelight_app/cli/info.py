@@ -72,12 +72,22 @@ def _show_model(path: Path, json: bool) -> None:
             for own in card.recipes
         ]
         facts = {"model": path, "method": card.method, "classes": card.classes, "negative": card.negative}
+        covariates = card.clinical.names if card.clinical else ()
+        facts |= {
+            "task": card.task.kind,
+            "target": card.task.target,
+            "covariates": covariates,
+            "per_patient": card.per_patient,
+        }
         judged = {"verdict": str(card.verdict), "rating": card.verdict.rating, "warnings": card.warnings}
         print_json({**facts, "recipes": recipes, "choice": card.choice, **judged})
         return
     fields = {
         "Model": path,
+        "Predicts": f"{card.task.question}. {card.task.description}" if card.task.quantity else "",
         "Classes": ", ".join(card.classes),
+        "Covariates": ", ".join(card.clinical.names) if card.clinical else "",
+        "Answers for": "each patient, from all their slides together" if card.per_patient else "",
         "Looks at": " ".join(f"{view}." for view in views_of(card)),
         "Why": reason_for(card),
         "Verdict": card.verdict,

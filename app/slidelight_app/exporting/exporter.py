@@ -90,7 +90,8 @@ class Exporter:
 
     def save_each(self, listed: Sequence[ListedSlide], folder: Path, format: Format, options: ExportOptions) -> None:
         sources = [slide.source for slide in self.exportable(listed, format, options)]
-        analyse = partial(reviewed_result_step, model=self.model.model) if self.model else None
+        cells = {slide.source.path: slide.cells for slide in listed if slide.cells}
+        analyse = partial(reviewed_result_step, model=self.model.model, cells=cells) if self.model else None
         work = as_work(export_each, analyse, sources, folder, format, options, replace(self._background, slide=None))
         self.jobs.submit("Exporting", work).succeeded.connect(partial(_report_batch, self.jobs, folder))
 

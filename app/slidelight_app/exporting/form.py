@@ -59,7 +59,9 @@ class ExportForm(QWidget):
         self.kind = Choice({format.suffix: format.title for format in FORMATS} | TABLES)
         areas = [Area.SLIDE, *([Area.VIEW] if shown else []), *([Area.SELECTION] if shown and shown.selection else [])]
         self.area = Choice({area: area.value for area in areas})
-        self.arrangement, self.shapes = Choice(LAYOUTS), Choice(SHAPES)
+        quantity = shown.result.quantity if shown and shown.result else ""
+        self.arrangement = Choice(LAYOUTS | ({Layout.TOP_TILES: "Strongest spots"} if quantity else {}))
+        self.shapes = Choice(SHAPES | ({Shapes.REGIONS: f"Regions that lower or raise {quantity}"} if quantity else {}))
         self.sizing = Choice({sizing: sizing.value for sizing in Sizing})
         self.pixels = QSpinBox(
             minimum=100, maximum=MAX_SIZE_PX, value=2 * DEFAULT_SIZE_PX, singleStep=500, suffix=" px"

@@ -165,6 +165,7 @@ class CaseCommands(QObject):
     def save_report(self, member: WorklistEntry, out: Path, *, anonymous: bool = False) -> None:
         """Write the report of a slide's case. Its slides are read afresh, and those not analysed yet are left so."""
         from slidelight.workflows.export import Background
+        from slidelight.workflows.patients import with_patient
 
         if (group := self.view.group_of(member)) is None:
             return
@@ -175,6 +176,7 @@ class CaseCommands(QObject):
             Guard.of(*self._worklist.entries, model.path if model else None, overwrite=True),
         )
         analyse = partial(reviewed_result_step, model=model.model) if model else None
+        samples = [self._session.details.sample(entry.source) for entry in group.entries]
         background = Background(model.model.card if model else None, model.name if model else "", reviewer=viewer)
 
         def work(runner: Runner, progress: Progress) -> None:
@@ -185,6 +187,8 @@ class CaseCommands(QObject):
                     slide = runner.call(survey_step, part, slide.source, analyse if slide.prediction else None).slide
                 slides.append(slide)
             case = Case.read(shown.name, slides, shown.keys, shown.question, shown.negative, viewer)
+            if model:
+                case = with_patient(case, model.model, samples, runner=runner, progress=progress.part(0.4, 0.4))
             export_case(
                 case,
                 out,

@@ -185,9 +185,10 @@ class Commands(QObject):
 
     def _add_review(self, menu: QMenu) -> None:
         page, sign_off, session = self._page, self._page.sidebar.sign_off, self._page.session
+        self._agree = self._add(menu, "Agree", sign_off.agree, "A", needs=lambda: sign_off.can_agree)
         decisions = [
-            self._add(menu, "Agree", sign_off.agree, "A", needs=lambda: sign_off.can_agree),
-            self._add(menu, "Disagree, or call it myself", sign_off.override, "O", needs=sign_off.buttons.isEnabled),
+            self._agree,
+            self._add(menu, "Disagree, or call it myself", sign_off.override, "O", needs=lambda: sign_off.can_override),
             self._add(menu, "Not applicable", sign_off.call_not_applicable, "Ctrl+0", needs=sign_off.buttons.isEnabled),
             self._add(menu, "Defer", sign_off.defer, "D", needs=sign_off.buttons.isEnabled),
             self._add(menu, "Undo the sign-off", sign_off.undo, "Shift+U", needs=lambda: sign_off.can_undo),
@@ -198,6 +199,9 @@ class Commands(QObject):
         for command in decisions:
             command.setAutoRepeat(False)  # A held key must not sign off one slide after another.
         self._add(menu, "Write a comment", sign_off.comment.setFocus, "C")
+        details = page.clinical_details
+        self._add(menu, "Clinical details…", details.ask, needs=lambda: page.slide and details.covariates)
+        self._add(menu, "Read a table of patients…", details.choose_table, needs=lambda: page.slide)
         menu.addSeparator()
         self._add(menu, "Next slide", partial(page.open_neighbour, 1), ["PgDown", "J"])
         self._add(menu, "Previous slide", partial(page.open_neighbour, -1), ["PgUp", "K"])
@@ -218,6 +222,8 @@ class Commands(QObject):
     def _refresh(self) -> None:
         for command, needs in self._needs:
             command.setEnabled(self._is_active and bool(needs()))
+        model = self._page.worklist.model
+        self._agree.setText("Sign off as reviewed" if model and not model.model.card.classes else "Agree")
         self._split.setChecked(self._page.is_split)
         self._link.setChecked(self._page.is_split and self._page.panes.is_linked)
 

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QPushButton, QSizePolicy, QWidget
 
+from slidelight.reviews.question import REVIEWED
 from slidelight_app.ui.widgets import button, key_name, plain_caption, plain_tip, set_role
 
 MOST_CLASS_BUTTONS = 6
@@ -63,15 +64,24 @@ class DecisionButtons(QWidget):
         """Buttons stand two to a row if every class's name fits in half the width, whatever the model's call."""
         metrics, classes = self.fontMetrics(), self._classes or ()
         longest = max((metrics.horizontalAdvance(f"Change to {name}") for name in classes), default=0)
-        columns = 2 if longest + PADDING_PX <= self.width() // 2 else 1
+        columns = 2 if len(classes) != 1 and longest + PADDING_PX <= self.width() // 2 else 1
         shown = self._class_buttons[: len(self._offered)]
         for widget, name in zip(shown, self._offered, strict=True):
-            verb = "Call:" if self._call is None else "Agree:" if name == self._call else "Change to"
+            is_first = name == self._call or list(classes) == [REVIEWED]
+            verb = (
+                "Agree:"
+                if name == self._call
+                else "Sign off as"
+                if is_first
+                else "Change to"
+                if self._call
+                else "Call:"
+            )
             room = self.width() // columns - PADDING_PX
             widget.setText(plain_caption(metrics.elidedText(f"{verb} {name}", Qt.TextElideMode.ElideMiddle, room)))
-            key = "A" if name == self._call else key_name(f"Ctrl+{classes.index(name) + 1}")
+            key = "A" if is_first else key_name(f"Ctrl+{classes.index(name) + 1}")
             widget.setToolTip(plain_tip(f"Sign off as {name} ({key})"))
-            set_role(widget, "primary" if name == self._call else "")
+            set_role(widget, "primary" if is_first else "")
         if not classes or len(shown) < len(classes):
             self.other.setText("Change to…" if self._call else "Call…")
             shown.append(self.other)

@@ -17,6 +17,7 @@ from slidelight.reviews.case_grouping import (
     homes_by_folder,
     homes_by_name,
 )
+from slidelight.reviews.question import REVIEWED
 from slidelight.tasks.prediction import Prediction, Status
 from slidelight_app.review.shown import ListedSlide
 
@@ -67,17 +68,18 @@ def _has_no_call(slide: ListedSlide) -> bool:
 
 
 def _suspicion_rank(slide: ListedSlide) -> float:
-    """Likely positives come first, then slides with no call, then negatives, then those with no result."""
+    """Likely positives come first, then slides with no call, then negatives, then those with no result.
+
+    Of risks, numbers and grades, the highest leads.
+    """
     if (prediction := slide.prediction) is None:
         return 3
     if prediction.status == Status.UNFAMILIAR:
         return 0
-    if prediction.negative is None:  # With no class to be suspicious against, the highest risk or value leads.
-        return (
-            0
-            if prediction.risk is None and prediction.value is None
-            else math.atan(-(prediction.risk or prediction.value or 0)) - math.pi
-        )
+    if (number := prediction.value if prediction.risk is None else prediction.risk) is not None:
+        return math.atan(-number) - math.pi
+    if prediction.negative is None:  # There is no class to be suspicious against.
+        return 0
     return (-2 if prediction.is_finding else -1 if prediction.uncertain else 2) - prediction.suspicion
 
 
@@ -89,7 +91,7 @@ FILTERS: dict[str, Callable[[ListedSlide], bool]] = {
     "Signed off by nobody": lambda slide: not slide.sign_offs.signed,
     "Reviewers disagree": lambda slide: slide.sign_offs.is_disputed,
     "Reviewer and model differ": lambda slide: any(
-        slide.prediction and review.label not in (None, slide.prediction.prediction)
+        slide.prediction and review.label not in (None, REVIEWED, slide.prediction.prediction)
         for review in slide.sign_offs.reviews
     ),
     "With a finding": lambda slide: slide.prediction is not None and slide.prediction.is_finding,
@@ -107,6 +109,8 @@ SORTS: dict[str, Callable[[ListedSlide], float]] = {
 NO_CASES, BY_NAME, BY_FOLDER = GROUPINGS = "No cases", "Cases by name", "Cases by folder"
 MODEL_SORTS = ("Most suspicious first", "Least certain first")
 """A blinded reviewer's list is in the order of names instead."""
+CLASS_FILTERS = ("Reviewer and model differ", "With a finding")
+"""These mean nothing beside a risk or a number."""
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ def refine(page: ReviewPage) -> None:
     if not (slide and slide.model and slide.info and (result := slide.result) and result.side_px):
         return
 
-    def show(maps: dict[str, Heatmap]) -> None:
+    def show(maps: dict[str | None, Heatmap]) -> None:
         if slide.result is result:
             slide.refined.append(maps)
             page.similar.close()

@@ -12,7 +12,6 @@ from slidelight.core.text import counted
 from slidelight.results.regions import SuspiciousRegion
 from slidelight.reviews.coverage import DIAGNOSTIC_MAGNIFICATION
 from slidelight.reviews.marks import Mark, Use
-from slidelight.tasks.prediction import percent
 from slidelight.tiling.tiles import area_text
 from slidelight_app.jobs.pictures import Pictures
 from slidelight_app.review.coverage_tracker import CoverageTracker
@@ -72,8 +71,8 @@ class RegionGallery(RowList):
 
     @property
     def findings(self) -> list[SuspiciousRegion]:
-        """The regions less the rejected."""
-        return [region for number, region in enumerate(self.regions) if not self._is_rejected(number)]
+        """The regions of a class, less the rejected. These are the ones that a reviewer should have seen."""
+        return [one for number, one in enumerate(self.regions) if not (one.quantity or self._is_rejected(number))]
 
     def _is_rejected(self, index: int) -> bool:
         return (verdict := self.verdicts[index]) is not None and verdict.use == Use.REJECTED
@@ -123,7 +122,8 @@ class RegionGallery(RowList):
         region = self.regions[index]
         assert self._source is not None
         picture = self._pictures.get(self._source, self.picture_px, region.peak)
-        seen = ("✓ Seen", "good") if self._tracker.has_seen([region])[0] else ("Not seen yet", "warning")
+        unseen = "Not seen yet", "muted" if region.quantity else "warning"
+        seen = ("✓ Seen", "good") if self._tracker.has_seen([region])[0] else unseen
         if (verdict := self.verdicts[index]) is not None:
             words, role = VERDICT_WORDS[verdict.use]
             seen = " by ".join(filter(None, (words, verdict.author))), role
@@ -142,7 +142,7 @@ class RegionGallery(RowList):
 
 
 def _title(index: int, region: SuspiciousRegion) -> str:
-    return f"{index + 1}. {region.class_name} {percent(region.score)}"
+    return f"{index + 1}. {region.class_name} {region.score_text}"
 
 
 def _size(region: SuspiciousRegion) -> str:

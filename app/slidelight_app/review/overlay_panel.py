@@ -1,9 +1,9 @@
 """The choices for drawing the heatmap, and for showing the slide's colours."""
 
-from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
+from PySide6.QtWidgets import QCheckBox, QLabel, QSlider, QWidget
 
 from slidelight.results.heatmap import Layer
 from slidelight.results.overlay import Overlay, Style
@@ -12,6 +12,9 @@ from slidelight_app.ui.fields import Choice, form
 from slidelight_app.ui.remembering import remember
 from slidelight_app.ui.widgets import MARGIN, button, column, frame, label, row, slider
 
+if TYPE_CHECKING:
+    from slidelight.tasks.task import Task
+
 LAYERS = {
     Layer.PROBABILITY: "Suspicious tissue",
     Layer.ATTENTION: "Where the model looked",
@@ -19,7 +22,7 @@ LAYERS = {
     Layer.QUALITY: "Scan quality",
 }
 STYLES = {Style.SMOOTH: "Smooth", Style.TILED: "Squares", Style.OUTLINE: "Outline"}
-LIKELIEST = "The likeliest finding"
+LIKELIEST, BOTH_SIDES = "The likeliest finding", "lowers or raises it"
 
 
 class OverlayPanel(QWidget):
@@ -54,6 +57,7 @@ class OverlayPanel(QWidget):
             *map(_with_percent, (self.brightness, self.gamma)),
             ("", self.managed),
         )
+        self._class_title = cast(QLabel, rows.labelForField(self.class_name))
         remember("display", layer=self.layer, style=self.drawing, opacity=self.opacity, threshold=self.threshold)
         remember("display", fades=self.fades, brightness=self.brightness, gamma=self.gamma, managed=self.managed)
         self.setLayout(column(rows, row(reset, None), None, margin=MARGIN))
@@ -79,8 +83,11 @@ class OverlayPanel(QWidget):
         self.opacity.setValue(round(100 * overlay.opacity))
         self.threshold.setValue(round(100 * overlay.threshold))
 
-    def offer_classes(self, names: Sequence[str]) -> None:
-        self.class_name.offer({name: name or LIKELIEST for name in (None, *names)})
+    def offer_classes(self, task: "Task") -> None:
+        first = BOTH_SIDES if task.quantity else LIKELIEST
+        self.class_name.offer({name: name or first for name in (None, *task.columns)})
+        self.layer.offer(LAYERS | ({Layer.PROBABILITY: f"Effect on {task.quantity}"} if task.quantity else {}))
+        self._class_title.setText("Tissue that" if task.quantity else "Class")
 
     def next_layer(self) -> None:
         self.layer.setCurrentIndex((self.layer.currentIndex() + 1) % self.layer.count())

@@ -15,6 +15,7 @@ from slidelight.results.result import RESEARCH_USE
 from slidelight_app.jobs.pictures import Pictures
 from slidelight_app.jobs.queue import Jobs
 from slidelight_app.review.analyser import Analyser
+from slidelight_app.review.clinical_details import ClinicalDetails
 from slidelight_app.review.coverage_tracker import CoverageTracker
 from slidelight_app.review.entries import WorklistEntry
 from slidelight_app.review.model_layers import ModelLayers
@@ -79,6 +80,7 @@ class ReviewPage(QSplitter):
             sketch.edited.connect(lambda: self._note_decision(is_last=False))
         self.similar, self.teaching = SimilarTissue(self), Teaching(self)
         self.model_layers, self._scan_layers = ModelLayers(self), ScanLayers(self)
+        self.clinical_details = ClinicalDetails(self)
         self._connect()
         self._apply_look()
         self.present()
@@ -91,6 +93,7 @@ class ReviewPage(QSplitter):
         self.panes.navigation.refused.connect(self.jobs.complained)
         self.panes.second_navigation.refused.connect(self.jobs.complained)
         self.session.changed.connect(self.present)
+        self.worklist.arranged.connect(self._present_patient)
         # The status bar may still give the last reviewer's decision.
         self.session.reviewer_changed.connect(lambda: self.jobs.announced.emit(RESEARCH_USE))
         sidebar.regions.announced.connect(self.jobs.announced)
@@ -127,7 +130,7 @@ class ReviewPage(QSplitter):
     def use_model(self, model: OpenModel) -> None:
         self.session.use_model(model)
         self.worklist.use_model(model)
-        self.sidebar.display.offer_classes(model.model.card.classes)
+        self.sidebar.display.offer_classes(model.model.card.task)
         if self.slide is not None:
             self.slide.model = model
             self.analyser.start_over(self.slide)
@@ -219,9 +222,14 @@ class ReviewPage(QSplitter):
         else:
             self.panes.present(self.panes.second, slide if self.is_split else None, [], "")
         self.sidebar.present(slide)
+        self._present_patient()
         if slide and slide.info:
             QTimer.singleShot(0, self, self._follow_up)
         self.presented.emit()
+
+    def _present_patient(self) -> None:
+        entry = self.worklist.entries.get(self.slide.source.path) if self.slide else None
+        self.sidebar.prediction.present_patient(self.worklist.patients.answer_for(entry) if entry else None)
 
     def shut_down(self) -> None:
         with ExitStack() as stack:  # Each is done, even if one before it cannot be.

@@ -50,11 +50,10 @@ class RegionsPanel(QWidget):
 
     @property
     def can_decide(self) -> bool:
-        """A provisional region may still change, so it takes no verdict."""
-        slide = self._slide
-        return bool(
-            slide and slide.result and not slide.provisional and self._gallery.regions and self._sketch.is_ready
-        )
+        """A provisional region may still change, so it takes no verdict. Nor does one that is no class's."""
+        slide, regions = self._slide, self._gallery.regions
+        is_final = slide is not None and slide.result is not None and not slide.provisional
+        return bool(is_final and regions and not regions[0].quantity and self._sketch.is_ready)
 
     def decide(self, use: Use) -> None:
         """Accept or reject the region on screen, and go on to the next. With none on screen, only show one."""

@@ -1,5 +1,6 @@
 """One slide with one model, as a pane shows it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -66,6 +67,7 @@ class ReviewedSlide(QObject):
     def start_over(self) -> None:
         """Forget the analysis, since the model or the outlines that limit it are different."""
         self.analysis: Analysis | None = None
+        self._joined: tuple[Result, Mapping[str, str], Result] | None = None
         self.partial: PartialHeatmap | None = None
         self.error: SlidelightError | None = None
         self.is_waiting = False
@@ -73,8 +75,8 @@ class ReviewedSlide(QObject):
         self.is_stopped = False
         self.shows_unfamiliar = False
         """The reviewer has asked for the scores, although the slide is unlike the training slides."""
-        self.refined: list[dict[str, Heatmap]] = []
-        self._heatmaps: dict[tuple[Layer, str], Heatmap | None] = {}
+        self.refined: list[dict[str | None, Heatmap]] = []
+        self._heatmaps: dict[tuple[Layer, str | None], Heatmap | None] = {}
 
     def accepts(self, fingerprint: str) -> bool:
         """Whether news of this content is about the slide on screen. If not, the file was replaced: stop showing it."""
@@ -100,8 +102,19 @@ class ReviewedSlide(QObject):
 
     @property
     def result(self) -> Result | None:
-        """The result, if the reviewer may see it."""
-        return self.analysis.result if self.analysis and not (self.is_blinded or self.unreadable) else None
+        """The result with its patient's clinical details, if the reviewer may see it."""
+        if self.analysis is None or self.is_blinded or self.unreadable:
+            return None
+        image, cells = self.analysis.result, self.cells
+        if not (cells and self.model and self.model.model.card.clinical):
+            return image
+        if self._joined is None or self._joined[0] is not image or self._joined[1] != cells:
+            self._joined = image, cells, image.answering(self.model.model.card.with_covariates(image, cells))
+        return self._joined[2]
+
+    @property
+    def cells(self) -> Mapping[str, str]:
+        return self._session.details.cells(self.source)
 
     @property
     def sign_offs(self) -> SignOffs:
@@ -110,9 +123,12 @@ class ReviewedSlide(QObject):
         return found.beside(self.model.model.identity, self.result) if self.model else found
 
     def mapped_class(self, overlay: Overlay) -> str | None:
+        """None with no result, and for both sides of a diverging map."""
         if (result := self.result) is None:
             return None
-        return overlay.class_name if overlay.class_name in result.classes else result.mapped_classes[0]
+        if overlay.class_name in result.classes:
+            return overlay.class_name
+        return None if result.quantity else result.mapped_classes[0]
 
     def shown_as(self, overlay: Overlay) -> Overlay:
         return replace(overlay, class_name=self.mapped_class(overlay), show_unfamiliar=self.shows_unfamiliar)
@@ -129,8 +145,8 @@ class ReviewedSlide(QObject):
     def regions(self, overlay: Overlay) -> list[SuspiciousRegion]:
         if self.provisional is not None:
             return self.provisional.regions
-        name = None if self.hides_findings else self.mapped_class(overlay)
-        return self.analysis.regions.get(name, []) if self.analysis and name is not None else []
+        is_shown = self.result is not None and not self.hides_findings
+        return self.analysis.regions.get(self.mapped_class(overlay), []) if self.analysis and is_shown else []
 
     def layers(self, overlay: Overlay) -> list[HeatmapLayer]:
         """Return what to draw over the slide. While blinded, that is only what says nothing of the prediction."""
@@ -145,9 +161,9 @@ class ReviewedSlide(QObject):
 
     def as_layer(self, overlay: Overlay, colour: Colour) -> list[HeatmapLayer]:
         """Return this model's suspicious tissue in one colour, if it is finished and may be shown."""
-        plain = Overlay(opacity=overlay.opacity, style=overlay.style)
         if self.model is None or self.result is None or self.hides_findings:
             return []
+        plain = Overlay(class_name=self.result.mapped_classes[0], opacity=overlay.opacity, style=overlay.style)
         title = f"{self.model.name}: {self.mapped_class(plain)}"
         return [
             ColouredLayer(replace(own.heatmap, title=title), plain, tint=QColor(*colour), most_fill=LAYER_FILL)
@@ -172,9 +188,9 @@ class ReviewedSlide(QObject):
             return ([HeatmapLayer(done, overlay)] if done else []) + _veil(self.provisional.pending)
         if self.result is None and (scanned := self.scan_maps.get(overlay.layer)):
             return [HeatmapLayer(scanned, replace(overlay, threshold=0.0))]
-        if (result := self.result) is None or (name := self.mapped_class(overlay)) is None:
+        if (result := self.result) is None:
             return []
-        overlay = self.shown_as(overlay).for_result(result)
+        name, overlay = self.mapped_class(overlay), self.shown_as(overlay).for_result(result)
         if (key := (overlay.layer, name)) not in self._heatmaps:
             self._heatmaps[key] = heatmap_of(result, *key, self.analysis.regions.get(name) if self.analysis else None)
         if (heatmap := self._heatmaps[key]) is None:

@@ -14,6 +14,7 @@ from slidelight.reviews.question import Question
 from slidelight.reviews.review import Review
 from slidelight.reviews.schema import LOGS
 from slidelight.reviews.sign_offs import Reviewer, SignOffs
+from slidelight_app.review.patient_details import PatientDetails
 from slidelight_app.review.shown import OpenModel
 from slidelight_app.ui.settings import settings
 
@@ -51,7 +52,9 @@ class ReviewSession(QObject):
         self._stamp = store.database_stamp()
         with self._reading():
             self._revisions = store.check_reviews()
+        self.details = PatientDetails(self)
         self.reviewer_changed.connect(self.changed)
+        self.details.changed.connect(self.changed)
         self._watching = QTimer(self, interval=WATCH_MS)
         self._watching.timeout.connect(self.refresh)
         self._watching.start()

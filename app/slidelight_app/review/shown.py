@@ -1,6 +1,7 @@
 """What the review page shows, as frozen values that exports can take to another thread."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,7 +32,7 @@ class OpenModel:
     @property
     def summary(self) -> str:
         card = self.model.card
-        return "\n".join([" / ".join(card.classes), str(card.verdict), *card.warnings])
+        return "\n".join([" / ".join(card.classes) or card.task.question, str(card.verdict), *card.warnings])
 
     @property
     def caution(self) -> str:
@@ -81,3 +82,5 @@ class ListedSlide:
     """Every reviewer's decision that may be shown."""
     case: str | None = None
     """Given only for an export."""
+    cells: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """Its patient's clinical details, which the prediction has used."""

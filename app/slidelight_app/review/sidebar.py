@@ -66,6 +66,14 @@ def _why_no_regions(slide: ReviewedSlide | None) -> str:
         return "Hidden, since the slide is unlike the training slides."
     if slide and slide.provisional and slide.provisional.done:
         return "None so far. The analysis is not finished."
+    quantity = slide.model.model.card.task.quantity if slide and slide.model else ""
     if slide and slide.result:
-        return "No suspicious region in the tissue that was analysed." if slide.result.coords is not None else ""
-    return "Hidden while you are blinded." if slide and slide.is_blinded else "Suspicious regions appear here."
+        none = (
+            "No tissue stands out on this slide."
+            if quantity
+            else "No suspicious region in the tissue that was analysed."
+        )
+        return none if slide.result.coords is not None else ""
+    if slide and slide.is_blinded:
+        return "Hidden while you are blinded."
+    return f"Tissue that lowers or raises {quantity} appears here." if quantity else "Suspicious regions appear here."

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QMenu, QWidget
 from slidelight.bags.sources import Source
 from slidelight.core.text import counted
 from slidelight.results.regions import SuspiciousRegion
+from slidelight.reviews.question import REVIEWED
 from slidelight.reviews.review import Decision, Review
 from slidelight.reviews.sign_offs import NO_SIGN_OFFS, model_call
 from slidelight_app.review.coverage_tracker import CoverageTracker
@@ -86,7 +87,11 @@ class SignOff(QWidget):
 
     @property
     def can_agree(self) -> bool:
-        return self.buttons.isEnabled() and self._prediction is not None
+        return self.buttons.isEnabled() and (self._prediction is not None or self._is_classless)
+
+    @property
+    def can_override(self) -> bool:
+        return self.buttons.isEnabled() and not self._is_classless
 
     @property
     def can_undo(self) -> bool:
@@ -97,8 +102,8 @@ class SignOff(QWidget):
             self._session.set_reviewer(name)
 
     def agree(self) -> None:
-        if (prediction := self._prediction) is not None:
-            self.call(prediction)
+        if (name := REVIEWED if self._is_classless else self._prediction) is not None:
+            self.call(name)
 
     def override(self) -> None:
         """With one other class, take it. Otherwise ask which."""
@@ -109,7 +114,7 @@ class SignOff(QWidget):
             if self._slide is slide:  # A folder that was dropped earlier can open a slide behind the question.
                 self.call(name)
 
-        if not self.is_ready:
+        if not (self.is_ready and self.can_override):
             return
         if len(others) == 1:
             call(others[0])
@@ -137,7 +142,7 @@ class SignOff(QWidget):
             self._queried = slide, name
             self._refresh()
             return
-        prediction = self._prediction
+        prediction = None if self._is_classless else self._prediction
         own = Decision.CALLED if prediction is None else Decision.AGREED if name == prediction else Decision.OVERRIDDEN
         self._record(own, name)
 
@@ -180,6 +185,10 @@ class SignOff(QWidget):
     @property
     def _classes(self) -> tuple[str, ...]:
         return self._slide.model.model.card.classes if self._slide and self._slide.model else ()
+
+    @property
+    def _is_classless(self) -> bool:
+        return bool(self._slide and self._slide.model and not self._classes)
 
     @property
     def _prediction(self) -> str | None:
@@ -261,7 +270,7 @@ class SignOff(QWidget):
         is_known = bool(slide and slide.fingerprint and (slide.info or not (slide.tiles or slide.unreadable)))
         for widget in (self.buttons, self.comment):
             widget.setEnabled(is_known and self._session.problem is None)
-        self.buttons.offer(self._classes, self._prediction)
+        self.buttons.offer(*(((REVIEWED,), None) if self._is_classless else (self._classes, self._prediction)))
 
     def _show_decisions(self, own: Review | None) -> None:
         sign_offs = self._slide.sign_offs if self._slide else NO_SIGN_OFFS

@@ -6,7 +6,7 @@ from slidelight.bags.sources import Source
 from slidelight.core.errors import FileError, SlidelightError
 from slidelight.reviews.case import Case
 from slidelight.reviews.cases import model_summary, reviewer_summary
-from slidelight.tasks.prediction import Prediction, percent
+from slidelight.tasks.prediction import Prediction
 from slidelight_app.review.shown import ListedSlide, OpenModel
 
 HIDDEN = "Hidden until you call it"
@@ -21,8 +21,8 @@ def prediction_text(prediction: Prediction | None) -> tuple[str, str]:
     if prediction.uncertain:
         return f"Uncertain: leans to {name}", "warning"
     if name not in prediction.probabilities:  # A risk group, or a number.
-        return name, "text"
-    return f"{name} {percent(prediction.probabilities[name])}", "accent" if prediction.is_finding else "muted"
+        return prediction.brief, "text"
+    return prediction.brief, "accent" if prediction.is_finding else "muted"
 
 
 def review_text(slide: ListedSlide) -> tuple[str, str]:
@@ -38,7 +38,11 @@ def review_text(slide: ListedSlide) -> tuple[str, str]:
 
 
 def case_text(
-    slides: Sequence[ListedSlide], model: OpenModel | None, whole: Case | None = None, reviewer: str = ""
+    slides: Sequence[ListedSlide],
+    model: OpenModel | None,
+    whole: Case | None = None,
+    reviewer: str = "",
+    patient_answer: Prediction | None = None,
 ) -> list[tuple[str, str]]:
     """Return a line for what the reviewer says of a case, and one for what the model does.
 
@@ -68,7 +72,7 @@ def case_text(
     if model is not None:
         is_hidden = any(slide.blinded for slide in slides)
         said = HIDDEN.lower() if is_hidden else model_summary([slide.prediction for slide in members], negative)
-        lines.append((f"Model: {said}", "muted"))
+        lines.append((f"Model: {prediction_text(patient_answer)[0] if patient_answer else said}", "muted"))
     return lines
 
 

@@ -16,10 +16,12 @@ from slidelight.reviews import case as reviewed
 from slidelight.reviews.case_grouping import NO_PLACEMENTS
 from slidelight.reviews.case_store import PlacementReader
 from slidelight.reviews.database import ReviewsError
+from slidelight.tasks.prediction import Prediction
 from slidelight.workflows.review import Listing, list_step
 from slidelight_app.jobs.job import on_slide
 from slidelight_app.jobs.queue import Jobs, Queue
 from slidelight_app.review.entries import BY_NAME, MODEL_SORTS, Arrangement, Case, Line, WorklistEntry, name_cases
+from slidelight_app.review.patients import PatientAnswers
 from slidelight_app.review.session import ReviewSession, question_of
 from slidelight_app.review.shown import ListedSlide, OpenModel
 from slidelight_app.review.wording import case_text, cause_of, prediction_text, review_text
@@ -63,6 +65,8 @@ class Worklist(QAbstractListModel):
         self._later = QTimer(self, singleShot=True, interval=REARRANGE_MS)
         self._later.timeout.connect(self.arrange)
         session.changed.connect(self._session_changed)
+        self.patients = PatientAnswers(self, jobs, session.details)
+        self.patients.changed.connect(self.arrange)
 
     def add(self, sources: Iterable[Source]) -> list[WorklistEntry]:
         """Return the entries of these sources, adding those that are new. The others are looked up afresh."""
@@ -126,13 +130,24 @@ class Worklist(QAbstractListModel):
         if entry not in self._listed:
             session, model, fingerprint = self._session, self.model, entry.fingerprint
             blinded, sign_offs = session.hides_model(fingerprint, model), session.sign_offs(fingerprint, model)
-            prediction = None if blinded or entry.is_copying else entry.prediction
+            prediction, cells = None if blinded else self._answer(entry), session.details.cells(entry.source)
             sign_offs = sign_offs.beside(model.model.identity, prediction) if model else sign_offs
             own = sign_offs.by(session.reviewer.name)
             self._listed[entry] = ListedSlide(
-                entry.source, prediction, entry.error, own, blinded, fingerprint, sign_offs
+                entry.source, prediction, entry.error, own, blinded, fingerprint, sign_offs, cells=cells
             )
         return self._listed[entry]
+
+    def _answer(self, entry: WorklistEntry) -> Prediction | None:
+        """An entry keeps the answer from its image. This is the one with its patient's clinical details."""
+        if self.model is None or entry.prediction is None or entry.is_copying:
+            return None if entry.is_copying else entry.prediction
+        return self.model.model.card.with_covariates(entry.prediction, self._session.details.cells(entry.source))
+
+    def patient_answer(self, case: Case) -> Prediction | None:
+        """Return the answer from all of a case's slides, if they are all here and are one patient's."""
+        patient = None if case.absent else self.patients.answer_for(case.entries[0])
+        return patient.answer if patient and set(patient.entries) == set(case.entries) else None
 
     @property
     def is_blinded(self) -> bool:
@@ -154,9 +169,11 @@ class Worklist(QAbstractListModel):
         self, case: Case, slide_of: Callable[[WorklistEntry], reviewed.CaseSlide] | None = None
     ) -> reviewed.Case:
         """Return what may be shown of a case. `slide_of` gives more of each slide than its row knows."""
-        slides = [*map(slide_of or case_slide, case.entries), *(reviewed.CaseSlide(None, one) for one in case.absent)]
+        slides = [replace((slide_of or case_slide)(own), prediction=self._answer(own)) for own in case.entries]
+        slides += [reviewed.CaseSlide(None, one) for one in case.absent]
         question, negative = question_of(self.model), self.model.model.card.negative if self.model else None
-        return reviewed.Case.read(case.name, slides, case.keys, question, negative, self._session.reviewer)
+        read = reviewed.Case.read(case.name, slides, case.keys, question, negative, self._session.reviewer)
+        return replace(read, patient_answer=self.patient_answer(case))
 
     def onwards(self) -> list[WorklistEntry]:
         """Return the shown slides from the one after the open one, round to the one before it."""
@@ -226,7 +243,9 @@ class Worklist(QAbstractListModel):
             with suppress(ReviewsError):
                 whole = self.read_case(case) if case.keys else None
             slides = [self.listed(entry) for entry in case.entries]
-            self._case_lines[case] = case_text(slides, self.model, whole, self._session.reviewer.name)
+            self._case_lines[case] = case_text(
+                slides, self.model, whole, self._session.reviewer.name, self.patient_answer(case)
+            )
         return self._case_lines[case]
 
     def state_of(self, entry: WorklistEntry) -> tuple[str, str]:

@@ -11,7 +11,16 @@ from PySide6.QtWidgets import QFrame, QLineEdit, QMenu
 from slidelight.core.time_left import duration_text
 from slidelight_app.jobs.pictures import Pictures
 from slidelight_app.review.analyser import Analyser
-from slidelight_app.review.entries import FILTERS, GROUPINGS, MODEL_SORTS, SORTS, Arrangement, Case, WorklistEntry
+from slidelight_app.review.entries import (
+    CLASS_FILTERS,
+    FILTERS,
+    GROUPINGS,
+    MODEL_SORTS,
+    SORTS,
+    Arrangement,
+    Case,
+    WorklistEntry,
+)
 from slidelight_app.review.wording import review_text
 from slidelight_app.review.worklist import Worklist
 from slidelight_app.ui.parts import menu_button
@@ -101,7 +110,9 @@ class WorklistPanel(QFrame):
         self.pause.setToolTip(self.pause.text())
         chosen = replace(chosen, sort=Arrangement.sort) if self._is_barred(chosen.sort) else chosen
         narrowed = [
-            getattr(chosen, name) for name in ("filter", "sort") if getattr(chosen, name) != getattr(Arrangement, name)
+            self._title(getattr(chosen, name))
+            for name in ("filter", "sort")
+            if getattr(chosen, name) != getattr(Arrangement, name)
         ]
         show_text(self._narrowed, " · ".join(narrowed))
         self.rows.empty_text = "No slide matches." if entries else "Drop slides or a folder here."
@@ -115,12 +126,19 @@ class WorklistPanel(QFrame):
     def _add_choices(self, name: str, choices: Iterable[str]) -> None:
         self.menu.addSeparator()
         group = QActionGroup(self.menu)
+        model = self._worklist.model
         for choice in choices:
-            text = f"Sort: {choice.lower()}" if name == "sort" else choice
+            text = f"Sort: {self._title(choice).lower()}" if name == "sort" else choice
             is_chosen = getattr(self._worklist.arrangement, name) == choice
+            if choice in CLASS_FILTERS and model and not model.model.card.classes and not is_chosen:
+                continue
             command = action(self.menu, text, partial(self._change, name, choice), checked=is_chosen)
             command.setEnabled(not self._is_barred(choice))
             self.menu.addAction(group.addAction(command))
+
+    def _title(self, choice: str) -> str:
+        quantity = self._worklist.model.model.card.task.quantity if self._worklist.model else ""
+        return f"Highest {quantity.removeprefix('the ')} first" if quantity and choice == MODEL_SORTS[0] else choice
 
     def _is_barred(self, sort: str) -> bool:
         return self._worklist.is_blinded and sort in MODEL_SORTS

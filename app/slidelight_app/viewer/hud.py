@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF
 
 from slidelight.core.geometry import Region
-from slidelight.results.colours import COLOUR_TABLE, UNSEEN_COLOUR
+from slidelight.results.colours import UNSEEN_COLOUR
 from slidelight.results.heatmap import Heatmap
 from slidelight.reviews.marks import length_text
 from slidelight_app.ui.images import image_of
@@ -22,7 +22,6 @@ MAX_BAR_PX = 120
 LEGEND_PX = 230
 PALE_TISSUE = QColor(240, 232, 238)
 """Behind the legend's colours, which are partly transparent, in either theme."""
-_SCALE = image_of(COLOUR_TABLE[None])
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 
 
@@ -98,9 +97,7 @@ def paint_legend(painter: QPainter, camera: Camera, heatmap: Heatmap, threshold:
         return
     bar = QRectF(inner.x(), inner.y() + line + 2, inner.width(), 8)
     painter.fillRect(bar, PALE_TISSUE)
-    painter.drawImage(
-        bar.adjusted(threshold * bar.width(), 0, 0, 0), _SCALE, QRectF(256 * threshold, 0, 256 * (1 - threshold), 1)
-    )
+    painter.drawImage(bar, image_of(heatmap.scale(threshold)[None]))
     if value is not None:
         painter.fillRect(QRectF(bar.x() + value * bar.width() - 1, bar.y() - 2, 2, 12), colour("text"))
     painter.setPen(colour("muted"))

@@ -11,7 +11,7 @@ from slidelight.core.geometry import Region
 from slidelight.exports.export_input import ExportInput
 from slidelight.exports.page import AMBER, AMBER_FILL, FAINT, HEADING, INK, SMALL, WARNING, Page, Type
 from slidelight.exports.rendering import Scene
-from slidelight.results.colours import COLOUR_TABLE, UNSEEN_COLOUR
+from slidelight.results.colours import UNSEEN_COLOUR, Palette
 from slidelight.results.heatmap import Heatmap
 from slidelight.results.overlay import OUTLINE_LEVEL, Overlay, Style
 from slidelight.results.result import RESEARCH_USE, Result
@@ -48,17 +48,25 @@ def legend(page: Page, x: float, y: float, heatmap: Heatmap, overlay: Overlay) -
 def _key(page: Page, x: float, y: float, heatmap: Heatmap, overlay: Overlay) -> float:
     if heatmap.ticks and overlay.style != Style.OUTLINE:
         return _colour_bar(page, x, page.text(x, y, LEGEND_WIDTH, heatmap.title, SMALL) + 1, heatmap, overlay)
+    if heatmap.halves:
+        for side in heatmap.sides:
+            y = _key(page, x, y, side, overlay) + 1
+        return y
     swatch, title = Region(x, y + 1, 14, 8), heatmap.title
     if overlay.style == Style.OUTLINE:
-        page.box(swatch, "#8d8496", "#{:02x}{:02x}{:02x}".format(*COLOUR_TABLE[-1]), 1.5)
-        title += f", outlined at {heatmap.reading(overlay.threshold or OUTLINE_LEVEL)}" if heatmap.ticks else ""
+        page.box(swatch, "#8d8496", f"#{bytes(heatmap.palette.colour).hex()}", 1.5)
+        is_score = heatmap.ticks and heatmap.palette == Palette.SCORE
+        title += f", outlined at {heatmap.reading(overlay.threshold or OUTLINE_LEVEL)}" if is_score else ""
     else:
         page.image(swatch, _swatch(heatmap, overlay, np.array([np.nanmax(heatmap.values, initial=0)])))
     return page.text(x + 19, y, LEGEND_WIDTH - 19, title, SMALL)
 
 
 def _colour_bar(page: Page, x: float, y: float, heatmap: Heatmap, overlay: Overlay) -> float:
-    page.image(Region(x, y, LEGEND_WIDTH, 8), _swatch(heatmap, overlay, np.linspace(0, 1, 256)))
+    sides, ramp = heatmap.sides, np.linspace(0, 1, 256)
+    width = LEGEND_WIDTH / len(sides)
+    for number, (side, positions) in enumerate(zip(sides, (ramp, ramp[::-1]), strict=False), 1):
+        page.image(Region(x + LEGEND_WIDTH - number * width, y, width, 8), _swatch(side, overlay, positions))
     for position, label in heatmap.ticks:
         at = x + position * LEGEND_WIDTH
         page.box(Region(at - 0.25, y + 8, 0.5, 2), FAINT.colour)
@@ -90,6 +98,8 @@ def prediction(page: Page, x: float, y: float, width: float, subject: ExportInpu
     if (result := subject.analysis) is None:
         return page.text(x, y, width, RESEARCH_USE, FAINT)
     headline = f"Prediction: {result.headline}" if result.status == Status.OK else result.headline
+    if subject.question:
+        y = page.text(x, y, width, f"The model predicts {subject.question}.", SMALL)
     y = page.text(x, y, width, headline, replace(HEADING, colour=headline_colour(result)))
     if result.prediction is not None:
         y = page.text(x, y, width, f"For the whole slide: {result.chances}.", SMALL)

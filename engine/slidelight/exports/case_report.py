@@ -16,6 +16,7 @@ from slidelight.exports.own_work import View
 from slidelight.exports.page import BODY, FAINT, LABEL, POINTS_PER_INCH, RULE, WARNING, Type, typesetting
 from slidelight.exports.rendering import Scene
 from slidelight.exports.report import DPI, LEFT, NAME_COLUMN, WIDTH, Report
+from slidelight.models.meaning import meaning_of, question_text
 from slidelight.models.model import ModelCard
 from slidelight.results.heatmap import Heatmap
 from slidelight.results.overlay import Overlay
@@ -24,6 +25,7 @@ from slidelight.reviews.cases import Findings, model_sizes_text, sizes_by
 from slidelight.reviews.marks import Mark
 from slidelight.reviews.review import Review
 from slidelight.reviews.sizes import Bands
+from slidelight.tasks.prediction import Prediction
 
 PICTURE_WIDTH, PICTURE_HEIGHT, GAP = 148, 100, 6
 TEXT_X = 2 * (PICTURE_WIDTH + GAP) + GAP
@@ -53,7 +55,12 @@ class SlidePicture:
             return cls(area, subject.mpp, subject.marks, plain)
         heatmap, overlay = subject.heatmap(Overlay()), Overlay().for_result(result)
         blend = Scene(subject.tissue, heatmap, overlay).picture(area, size)
-        return cls(area, subject.mpp, subject.marks, plain, blend, (replace(heatmap, regions=None), overlay))
+        return cls(area, subject.mpp, subject.marks, plain, blend, (_for_key(heatmap), overlay))
+
+
+def _for_key(heatmap: Heatmap) -> Heatmap:
+    """Let go of the result, which the regions are found in."""
+    return replace(heatmap, regions=None, halves=tuple(map(_for_key, heatmap.halves)))
 
 
 def write_case_report(
@@ -72,13 +79,15 @@ def write_case_report(
                 f"Findings of {reviewer}" + ", after consensus" * bool(case.settled_slides), 4 * BODY.leading
             )
             report.fields(Findings.by(case, reviewer).lines(bands))
-        if case.reviewers:
+        if case.reviewers and case.has_sizes:
             report.y += 4
             report.paragraph(SIZES_KEY + _bands_key(bands), FAINT)
         if model is not None:
             report.section("The model's estimates", 4 * BODY.leading)
             findings = Findings.of_model(case)
             report.fields(findings.lines(bands)) if findings else report.paragraph(f"{BLINDED}.")
+            if case.patient_answer:
+                _patient(report, model[0], case.patient_answer)
         keys = sorted((one.key for one in pictures.values() if one.key), key=lambda key: key[0].unseen is not None)
         report.section(counted(len(case.slides), "slide"), PICTURE_HEIGHT + 40 + 50 * bool(keys))
         for heatmap, overlay in {key[0].title: key for key in keys}.values():
@@ -90,6 +99,12 @@ def write_case_report(
             report.section("Model", 120)
             describe_model(report, model[0], identity, model[2])
         report.save(path)
+
+
+def _patient(report: Report, card: ModelCard, answer: Prediction) -> None:
+    fields = {"It predicts": question_text(card, answer), "What that means": meaning_of(card, answer)}
+    report.fields({name: text for name, text in fields.items() if text})
+    _warn(report, list(answer.notes))
 
 
 def _bands_key(bands: Bands) -> str:

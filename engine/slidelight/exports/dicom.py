@@ -22,7 +22,7 @@ from slidelight.exports.dicom_source import DicomSource, decimals
 from slidelight.exports.export_input import ExportInput
 from slidelight.exports.findings import Finding, findings, shapes_of
 from slidelight.exports.options import ExportOptions, Shapes, UnexportableError
-from slidelight.results.colours import COLOUR_TABLE, UNSEEN_COLOUR
+from slidelight.results.colours import UNSEEN_COLOUR
 from slidelight.results.heatmap import Layer
 from slidelight.results.overlay import values_in
 from slidelight.results.result import RESEARCH_USE
@@ -51,14 +51,15 @@ def write_dicom(subject: ExportInput, options: ExportOptions, path: Path, progre
 
 
 def _segmentation(subject: ExportInput, options: ExportOptions, source: DicomSource) -> hd.SOPClass:
-    """Its pixel matrix starts at the slide's own corner. A second segment holds any tissue that was not analysed."""
+    """Its pixel matrix starts at the slide's own corner. Each side of the map is a segment, as is unanalysed tissue."""
     heatmap, overlay = subject.heatmap(options.overlay), options.overlay.for_result(subject.result)
     area = subject.area(options.region)
     area = area if options.region else Region(0, 0, area.right, area.bottom)
     step = _downsample(subject, options, area)
     size = math.ceil(area.width / step), math.ceil(area.height / step)
     covered = Region(area.x, area.y, size[0] * step, size[1] * step)
-    maps = [(heatmap, COLOUR_TABLE[-1, :3].tolist()), *([(heatmap.unseen, UNSEEN_COLOUR)] if heatmap.unseen else [])]
+    maps = [(side, side.palette.colour) for side in heatmap.sides]
+    maps += [(heatmap.unseen, UNSEEN_COLOUR)] if heatmap.unseen else []
     values = np.zeros((1, *size[::-1], len(maps)), np.float32)
     for number, (own, _) in enumerate(maps):
         shown = values_in(own, covered, size)

@@ -7,6 +7,7 @@ from typing import Any
 from slidelight.core.geometry import Pixels, Region
 from slidelight.core.text import printable
 from slidelight.exports.options import ExportOptions, UnexportableError
+from slidelight.models.meaning import question_text
 from slidelight.models.model import ModelCard
 from slidelight.results.heatmap import Heatmap, heatmap_of
 from slidelight.results.overlay import Overlay
@@ -96,10 +97,15 @@ class ExportInput:
         return self.tissue
 
     @property
+    def question(self) -> str:
+        """What the result is of, where its classes do not say."""
+        return question_text(self.card, self.analysis) if self.card and self.analysis else ""
+
+    @property
     def description(self) -> str:
         """One paragraph for a file's metadata, so that even a bare picture carries its status."""
         if (result := self.analysis) is None:
             return printable(f"{self.name}. {RESEARCH_USE}")
-        return printable(
-            " ".join([f"{self.name}: {result.summary}. Status: {result.status}.", *result.notes, RESEARCH_USE])
-        )
+        said = f"{self.name}: {result.summary}. Status: {result.status}."
+        said += f" The model predicts {self.question}." if self.question else ""
+        return printable(" ".join([said, *result.notes, RESEARCH_USE]))

@@ -11,11 +11,12 @@ from slidelight.core.progress import Progress
 from slidelight.exports.export_input import ExportInput
 from slidelight.exports.options import ExportOptions, Shapes
 from slidelight.exports.own_work import kind_of
-from slidelight.results.colours import COLOUR_TABLE
+from slidelight.results.colours import COLOUR_TABLE, Palette
+from slidelight.results.heatmap import palette_of
 from slidelight.results.regions import SUSPICIOUS, greatest_dimension, suspicious_regions
-from slidelight.results.result import Result
+from slidelight.results.result import Result, score_text
 from slidelight.reviews.marks import USE_COLOURS, Mark, Use
-from slidelight.tasks.prediction import Status, percent
+from slidelight.tasks.prediction import Status
 
 CLASS_COLOURS = ((253, 231, 37), (0, 190, 255), (0, 200, 120), (255, 130, 0), (255, 255, 255), (30, 64, 160))
 SHAPES_PER_UPDATE = 5000
@@ -56,7 +57,7 @@ def findings(subject: ExportInput, options: ExportOptions) -> list[Finding]:
         subject.heatmap(options.overlay)  # Refuses a result without positions.
         if not options.overlay.shows_findings(result := subject.result):
             return []
-        name = options.overlay.class_name or result.mapped_classes[0]
+        name = options.overlay.class_name
         found = _tiles(result, name, options.overlay.threshold) if shapes == Shapes.TILES else _regions(subject, name)
     window = shapely.box(area.x, area.y, area.right, area.bottom)
     return [finding for finding in found if window.intersects(finding.shape)] if options.region else found
@@ -71,6 +72,8 @@ def reporting(shapes: Sequence[T], progress: Progress) -> Iterator[tuple[int, T]
 
 
 def class_colour(result: Result, class_name: str) -> tuple[int, ...]:
+    if result.quantity:
+        return palette_of(class_name, result.classes).colour
     if class_name == result.negative:
         return tuple(COLOUR_TABLE[0, :3].tolist())
     number = [name for name in result.classes if name != result.negative].index(class_name)
@@ -90,46 +93,52 @@ def _outline(mark: Mark, mpp: float | None) -> Finding:
     return Finding(shape, class_name, mark.colour, _rounded(sizes), name or mark.meaning, facts=stated)
 
 
-def _regions(subject: ExportInput, class_name: str) -> list[Finding]:
+def _regions(subject: ExportInput, class_name: str | None) -> list[Finding]:
     found, result = [], subject.result
     regions = suspicious_regions(result, class_name)
     for rank, (region, verdict) in enumerate(zip(regions, subject.verdicts(regions), strict=True), 1):
         sizes: dict[str, float | None] = {"Rank": rank, "Score": region.score, "Tiles": region.tiles}
         sizes |= {"Length mm": region.length_mm, "Area mm^2": region.area_mm2}
         remarks = ", below the threshold" * region.is_below_threshold + (f", {verdict}" if verdict else "")
-        title, name, colour = _title(f"Region {rank}", region.score, result, remarks), class_name, None
+        title, name, colour = _title(f"Region {rank}", region.score, result, remarks), region.class_name, None
         if verdict == Use.REJECTED:
             name, colour = REJECTED, USE_COLOURS[verdict]
         facts = {"Review": str(verdict)} if verdict else {}
-        found.append(
-            Finding(region.shape, name, colour or class_colour(result, class_name), _rounded(sizes), title, facts=facts)
-        )
+        colour = colour or class_colour(result, region.class_name)
+        found.append(Finding(region.shape, name, colour, _rounded(sizes), title, facts=facts))
     return found
 
 
 def _title(kind: str, score: float, result: Result, remarks: str = "") -> str:
     """QuPath drops whatever stands outside the features, so each name carries the slide's status."""
-    return f"{kind} ({percent(score)}{remarks}{'' if result.status == Status.OK else f', slide {result.status}'})"
+    status = "" if result.status == Status.OK else f", slide {result.status}"
+    return f"{kind} ({score_text(score, result.quantity)}{remarks}{status})"
 
 
 def _rounded(values: Mapping[str, float | None]) -> dict[str, float]:
     return {name: round(value, 5) for name, value in values.items() if value is not None}
 
 
-def _tiles(result: Result, class_name: str, threshold: float) -> list[Finding]:
-    """Return the tiles at or above a threshold. Each tile has the heatmap's colour."""
+def _tiles(result: Result, class_name: str | None, threshold: float) -> list[Finding]:
+    """Return the tiles at or above a threshold. Each has the heatmap's colour, and of two sides the stronger."""
     assert result.coords is not None
     assert result.side_px is not None
-    scores = result.tile_scores(class_name)
-    kept = scores >= threshold
-    corners, scores = result.coords[kept], scores[kept]
+    shown = result.shown_classes(class_name)
+    by_side = np.column_stack([result.tile_scores(name) for name in shown])
+    kept = by_side.max(axis=1) >= threshold
+    corners, scores, sides = result.coords[kept], by_side[kept].max(axis=1), by_side[kept].argmax(axis=1)
     attended = result.classes if result.attention.shape[1] > 1 else ("",)
-    names = ["Score", *(f"Probability: {name}" for name in result.classes)]
+    names = ["Score", *(f"{'Score' if result.quantity else 'Probability'}: {name}" for name in result.classes)]
     names += [f"Attention: {name}" if name else "Attention" for name in attended]
     values = np.column_stack([scores, result.tile_probability[kept], result.attention[kept]]).astype(float).round(9)
-    colours = COLOUR_TABLE[np.rint(scores.clip(0, 1) * 255).astype(int), :3].tolist()
+    tables = np.array(
+        [(palette_of(name, result.classes) if result.quantity else Palette.SCORE).table for name in shown]
+    )
+    colours = tables[sides, np.rint(scores.clip(0, 1) * 255).astype(int), :3].tolist()
     boxes = shapely.box(*corners.T, *(corners + result.side_px).T)
-    kinds = [class_name if score > SUSPICIOUS else result.negative for score in scores.tolist()]
+    kinds = [
+        shown[side] if hot else result.negative for side, hot in zip(sides.tolist(), scores > SUSPICIOUS, strict=True)
+    ]
     of_class = {kind: class_colour(result, kind) for kind in set(kinds) if kind}
     return [
         Finding(

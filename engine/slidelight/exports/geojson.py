@@ -20,6 +20,7 @@ def write_geojson(subject: ExportInput, options: ExportOptions, path: Path, prog
     facts: dict[str, object] = {"generator": MARK, "slide": subject.name}
     if result := subject.analysis:
         facts |= {"status": result.status, "prediction": result.prediction, "probabilities": result.probabilities}
+        facts |= {name: own for name in ("risk", "value", "interval") if (own := getattr(result, name)) is not None}
     facts["description"] = subject.description
     with path.open("w", encoding="ascii") as file:  # A feature at a time, since a slide can have a million tiles.
         file.write(f'{{"type": "FeatureCollection", "slidelight": {json.dumps(facts)}, "features": [')

@@ -18,11 +18,13 @@ from slidelight.exports.export_input import ExportInput
 from slidelight.exports.options import DEFAULT_SIZE_PX, ExportOptions
 from slidelight.exports.picture import scene_of
 from slidelight.exports.rendering import BLOCK_PX, Scene, Size, blocks_of, drawing_threads, part_of
+from slidelight.results.colours import Palette
 
 DEFAULT_LONGEST_PX = 16_384
 """Unless a size is given, the slide is halved until it fits."""
 BUFFER_BYTES = 16 * 2**20
 MICRONS_PER_CM = 1e4
+COLOUR_WORDS = {Palette.SCORE: "through green to yellow", Palette.RAISING: "to yellow", Palette.LOWERING: "to blue"}
 
 
 def write_ome_tiff(subject: ExportInput, options: ExportOptions, path: Path, progress: Progress) -> None:
@@ -72,7 +74,8 @@ def _blocks(scene: Scene, region: Region, size: Size, progress: Progress) -> Gen
 
 def _metadata(subject: ExportInput, scene: Scene, region: Region, downsample: float) -> dict[str, Any]:
     """Return the OME metadata. The plane's position says where on the slide the picture starts."""
-    key = f" {scene.heatmap.title}, from clear through green to yellow." if scene.heatmap else ""
+    sides = scene.heatmap.sides if scene.heatmap else ()
+    key = "".join(f" {side.title}, from clear {COLOUR_WORDS[side.palette]}." for side in sides)
     if scene.heatmap and scene.heatmap.unseen:
         key += f" {scene.heatmap.unseen.title}, in orange."
     facts = {"axes": "YXS", "Name": printable(subject.name), "Description": printable(subject.description + key)}

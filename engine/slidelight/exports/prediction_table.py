@@ -48,7 +48,9 @@ def prediction_table(
     """
     is_reviewed, bands = any(row.sign_offs != NO_SIGN_OFFS for row in rows), saved_bands()
     header = ["slide", "status", "prediction", *numbers, "notes", "error", "code", *REVIEW_COLUMNS * is_reviewed]
-    header += ["case", *MODEL_SIZE_COLUMNS * bool(numbers), *SIZE_COLUMNS * is_reviewed]
+    of_classes = [name.startswith("probability_") for name in numbers]  # A risk or a number has no deposits.
+    header += ["case", *MODEL_SIZE_COLUMNS * (bool(numbers) and all(of_classes))]
+    header += SIZE_COLUMNS * (is_reviewed and (not numbers or any(of_classes)))
     pairs = zip(rows, _cases(rows, anonymous), strict=True)
     return header, [list(map((_cells(row, bands, anonymous) | {"case": case}).get, header)) for row, case in pairs]
 

@@ -88,7 +88,7 @@ class Scene:
         if self.transparent:
             return layer
         if self.tissue is None:
-            covered = replace(self.heatmap, values=self.heatmap.values * 0 + 1, unseen=None)
+            covered = replace(self.heatmap, values=self.heatmap.values * 0 + 1, unseen=None, halves=())
             image.paste(
                 GROUND, mask=Image.fromarray(draw_heatmap(covered, region, size, Overlay(opacity=1, style=Style.TILED)))
             )

@@ -18,7 +18,8 @@ from slidelight.exports.own_work import View, kind_of
 from slidelight.exports.page import ACCENT, BODY, INK, LABEL, POINTS_PER_INCH, SMALL, WARNING, Page, Type, typesetting
 from slidelight.exports.rendering import Scene
 from slidelight.exports.report import DPI, LEFT, NAME_COLUMN, WIDTH, Report
-from slidelight.exports.top_tiles import GAP, Crop, cell_side, crop_row, top_tiles
+from slidelight.exports.top_tiles import GAP, Crop, cell_side, crop_row, spots_heading, top_tiles
+from slidelight.models.meaning import meaning_of
 from slidelight.results.heatmap import Layer, heatmap_of
 from slidelight.results.overlay import Overlay, Style
 from slidelight.results.regions import SuspiciousRegion, greatest_dimension, suspicious_regions
@@ -48,7 +49,7 @@ def write_slide_report(subject: ExportInput, options: ExportOptions, path: Path,
             _own_work(report, subject, marks)
         else:
             overlay, shown = options.overlay.for_result(result), options.overlay.shows_findings(result)
-            _prediction(report, result, shown)
+            _prediction(report, subject, shown)
             _review(report, subject)
             if result.coords is not None and result.side_px is not None:
                 regions = suspicious_regions(result, overlay.class_name) if shown else []
@@ -65,8 +66,11 @@ def write_slide_report(subject: ExportInput, options: ExportOptions, path: Path,
         report.save(path)
 
 
-def _prediction(report: Report, result: Result, with_probabilities: bool) -> None:
+def _prediction(report: Report, subject: ExportInput, with_probabilities: bool) -> None:
+    result, card = subject.result, subject.card
     report.section("Prediction")
+    if subject.question:
+        report.fields({"It predicts": subject.question})
     report.row(
         ["The model says", result.headline],
         [NAME_COLUMN, WIDTH - NAME_COLUMN],
@@ -74,6 +78,10 @@ def _prediction(report: Report, result: Result, with_probabilities: bool) -> Non
     )
     if result.status != Status.OK:
         report.fields({"Status": result.status})
+    if with_probabilities and not result.probabilities:
+        report.fields({"In figures": result.chances})
+    if card and (meaning := meaning_of(card, result)):
+        report.fields({"What that means": meaning})
     for name, probability in result.probabilities.items() if with_probabilities else ():
         report.room(BODY.leading)
         x, colour = LEFT + NAME_COLUMN + 36, ACCENT if name == result.prediction else "#9aa3b0"
@@ -161,12 +169,21 @@ def _pin(page: Page, x: float, y: float, rank: int) -> None:
 def _regions(report: Report, subject: ExportInput, overlay: Overlay, regions: list[SuspiciousRegion]) -> None:
     judged = list(zip(regions, subject.verdicts(regions), strict=True))
     crops = [_crop(rank, region, verdict) for rank, (region, verdict) in enumerate(judged[:MOST_REGIONS], 1)]
-    class_name = overlay.class_name or subject.result.mapped_classes[0]
-    report.section(f"Suspicious regions: {class_name}", ROW_HEIGHT + 15 if subject.tissue and crops else 12)
+    result, class_name = subject.result, overlay.class_name
+    if result.quantity:
+        title = f"Tissue that {class_name or f'lowers or raises {result.quantity}'}"
+    else:
+        title = f"Suspicious regions: {class_name or result.mapped_classes[0]}"
+    report.section(title, ROW_HEIGHT + 15 if subject.tissue and crops else 12)
     shown = f"The first {MOST_REGIONS} of {len(regions):,}" if len(regions) > MOST_REGIONS else f"{len(regions)} found"
     area_mm2 = sum(region.area_mm2 or 0 for region in regions)
     key = f"{shown}, each with its highest score and its size."
-    if area_mm2:
+    if result.quantity:
+        key = (
+            f"{shown}, the largest first. The model compares tissue with that of the slides that it learnt from, "
+            "so these are no lesions' borders, and nearly every slide has some."
+        )
+    elif area_mm2:
         key += (
             f" Sizes are the model's estimates of greatest dimension and area. In all they cover {area_text(area_mm2)}."
         )
@@ -184,7 +201,7 @@ def _regions(report: Report, subject: ExportInput, overlay: Overlay, regions: li
     outlines = Overlay(class_name=class_name, style=Style.OUTLINE)
     _gallery(report, crops, Scene(subject.tissue, subject.heatmap(outlines), outlines, 4), subject.result.slide_mpp)
     ranking, tiles = top_tiles(subject, overlay, COLUMNS)
-    report.section(f"Most suspicious spots, by {ranking[0].lower()}{ranking[1:]}", ROW_HEIGHT)
+    report.section(f"{spots_heading(result)}, by {ranking[0].lower()}{ranking[1:]}", ROW_HEIGHT)
     _gallery(report, tiles, Scene(subject.tissue, None, overlay), subject.result.slide_mpp)
 
 
@@ -204,7 +221,8 @@ def _crop(rank: int, region: SuspiciousRegion, verdict: Use | None) -> Crop:
     square = Region(bounds.x + (bounds.width - side) / 2, bounds.y + (bounds.height - side) / 2, side, side)
     tiles = counted(region.tiles, "tile")
     size = f"{region.length_mm:.2f} mm, {area_text(region.area_mm2)}" if region.area_mm2 else tiles
-    return Crop(square, f"{rank}.  {percent(region.score)}" + (f", {verdict}" if verdict else ""), size)
+    side_name = f"{region.class_name.split()[0]} " if region.quantity else ""
+    return Crop(square, f"{rank}.  {side_name}{region.score_text}" + (f", {verdict}" if verdict else ""), size)
 
 
 def _review(report: Report, subject: ExportInput) -> None:

@@ -10,7 +10,7 @@ from slidelight.exports.export_input import ExportInput
 from slidelight.exports.options import ExportOptions
 from slidelight.exports.page import RULE, SMALL, Page, typesetting
 from slidelight.exports.rendering import Scene
-from slidelight.exports.top_tiles import GAP, cell_side, crop_row, top_tiles
+from slidelight.exports.top_tiles import GAP, cell_side, crop_row, spots_heading, top_tiles
 from slidelight.results.overlay import Style
 
 WIDTH = 504
@@ -47,6 +47,6 @@ def tile_sheet(subject: ExportInput, options: ExportOptions, width_px: int) -> I
             page.box(Region(0, y, WIDTH, 0.5), RULE)
             tile_um = result.slide_mpp and result.side_px and result.slide_mpp * result.side_px
             key = scale_bar(page, KEY_X, y + MARGIN, tile_um / side if tile_um else None, side)
-            key = page.text(KEY_X, key + 4, LEGEND_WIDTH, f"Most suspicious spots\n{ranking}", SMALL)
+            key = page.text(KEY_X, key + 4, LEGEND_WIDTH, f"{spots_heading(result)}\n{ranking}", SMALL)
             y = max(key, prediction(page, MARGIN, y + MARGIN - 1, TEXT_WIDTH, subject)) + MARGIN - 2
         return page.pixels(width_px, y)

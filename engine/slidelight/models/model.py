@@ -209,6 +209,11 @@ class ModelCard(BaseModel, frozen=True):
         return self.verdict.makes_calls
 
     @property
+    def answers_for_patients(self) -> bool:
+        """Whether its answer for all a patient's slides matters more than any count of theirs."""
+        return self.per_patient or bool(self.task.quantity)
+
+    @property
     def takes_pictures(self) -> bool:
         """Whether a folder's small images are a sample each to it. A model with several scales can take no patches."""
         return self.pictures or len(self.recipes) > 1

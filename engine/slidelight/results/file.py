@@ -58,6 +58,7 @@ def read_result(path: Path) -> Result:
             "tissue": read_tissue(file),
             "classes": tuple(values["classes"]),
             "notes": tuple(values["notes"]),
+            "interval": tuple(values["interval"]) if values.get("interval") else None,
             "status": Status(values["status"]),
             "doubt": Doubt(values["doubt"]) if values.get("doubt") else None,
             "poor": None if values["poor"] is None else values["poor"].astype(bool),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import shapely
@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from slidelight.core.arguments import CheckedEnum
 from slidelight.core.geometry import Coords, Floats, Region
+from slidelight.results.colours import Palette
 from slidelight.results.regions import SuspiciousRegion, suspicious_regions
-from slidelight.results.result import Result
+from slidelight.results.result import Result, score_text
 from slidelight.results.stencil import Stencil
 from slidelight.tasks.prediction import Doubt, percent
 
@@ -46,6 +47,21 @@ class Heatmap:
     """Only this is coloured, where it is known."""
     regions: Callable[[], Stencil] | None = None
     """Returns the suspicious regions, whose borders are then drawn in place of the grid's own."""
+    palette: Palette = Palette.SCORE
+    halves: tuple["Heatmap", ...] = ()
+    """Of a diverging map: what raises the answer and what lowers it. Its own `values` are positions between them."""
+
+    @property
+    def sides(self) -> tuple["Heatmap", ...]:
+        """What is drawn: itself, or each half of a diverging map."""
+        return tuple(replace(half, tissue=self.tissue, unseen=self.unseen) for half in self.halves) or (self,)
+
+    def scale(self, threshold: float = 0) -> NDArray[np.uint8]:
+        """Return the legend's colours from left to right, as RGBA. Those below the threshold are clear."""
+        if self.halves:
+            raising, lowering = (half.scale(threshold) for half in self.halves)
+            return np.vstack([lowering[::-1], raising])
+        return self.palette.table * (np.linspace(0, 1, len(self.palette.table)) >= threshold)[:, None]
 
     def clipped_to(self, tissue: shapely.Geometry | None) -> "Heatmap":
         return self if tissue is None else replace(self, tissue=Stencil.of(tissue))
@@ -72,20 +88,25 @@ def heatmap_of(
     class_name: str | None = None,
     regions: Sequence[SuspiciousRegion] | None = None,
 ) -> Heatmap | None:
-    """Return the map of one class, by default the likeliest that has something to find. None without positions.
+    """Return the map of the `shown_classes`, or None without positions.
 
-    Give the class's `regions` if they have been found already.
+    Give their `regions` if they have been found already.
     """
     if result.coords is None or result.side_px is None:
         return None
 
     @cache
-    def stencil() -> Stencil:
-        found = suspicious_regions(result, class_name) if regions is None else regions
-        return Stencil.of(*(region.shape for region in found if not region.is_below_threshold))
+    def stencil(name: str) -> Stencil:
+        found = suspicious_regions(result, name) if regions is None else regions
+        return Stencil.of(*(one.shape for one in found if one.class_name == name and not one.is_below_threshold))
 
-    heatmap = _layer(result, result.coords, result.side_px, layer, class_name or result.mapped_classes[0])
-    heatmap = replace(heatmap.clipped_to(result.tissue), regions=stencil if layer == Layer.PROBABILITY else None)
+    names = result.shown_classes(class_name)
+    heatmap = _layer(result, result.coords, result.side_px, layer, names).clipped_to(result.tissue)
+    if layer == Layer.PROBABILITY:
+        halves = (
+            replace(own, regions=partial(stencil, name)) for own, name in zip(heatmap.halves, names, strict=False)
+        )
+        heatmap = replace(heatmap, regions=partial(stencil, names[0]), halves=tuple(halves))
     return heatmap if layer == Layer.QUALITY else _with_unseen(heatmap, result, result.side_px, layer)
 
 
@@ -105,14 +126,14 @@ def _with_unseen(heatmap: Heatmap, result: Result, side_px: int, layer: Layer) -
     return replace(heatmap, unseen=Heatmap(*rasterise(coords, side_px, np.ones(len(coords), np.float32)), title, ()))
 
 
-def _layer(result: Result, coords: Coords, side_px: int, layer: Layer, class_name: str) -> Heatmap:
+def _layer(result: Result, coords: Coords, side_px: int, layer: Layer, names: Sequence[str]) -> Heatmap:
     if layer == Layer.PROBABILITY:
-        return probability_map(coords, side_px, result.tile_scores(class_name), class_name)
+        return score_map(coords, side_px, result.tile_probability, result.classes, names, result.quantity)
     if layer == Layer.TISSUE:
         return tissue_map(coords, side_px)
     if layer == Layer.QUALITY:
         return quality_map(coords, side_px, result.poor, result.lost)
-    shared = result.attention.shape[1] == 1
+    class_name, shared = names[0], result.attention.shape[1] == 1
     ratio = result.attention_for(class_name) * len(result.attention)
     doublings = MAX_ATTENTION_RATIO.bit_length() - 1
     values = np.log2(ratio.clip(1, MAX_ATTENTION_RATIO)) / doublings
@@ -142,6 +163,41 @@ def _attention_reading(position: float) -> str:
 def probability_map(coords: Coords, side_px: int, values: Floats, class_name: str) -> Heatmap:
     ticks = (0.0, "low"), (0.5, "suspicious"), (1.0, "high")
     return Heatmap(*rasterise(coords, side_px, values), f"Score for {class_name}", ticks)
+
+
+def score_map(
+    coords: Coords, side_px: int, scores: Floats, columns: Sequence[str], names: Sequence[str], quantity: str
+) -> Heatmap:
+    """Return the map of one of the `columns` of [tiles, columns] or, for a `quantity`, of either or both."""
+    maps = [probability_map(coords, side_px, scores[:, columns.index(name)], name) for name in names]
+    if not quantity:
+        return maps[0]
+    halves = tuple(
+        replace(
+            own,
+            title=f"Tissue that {name}",
+            ticks=((0, "hardly"), (0.5, "moderately"), (1, "strongly")),
+            reading=partial(score_text, quantity=quantity),
+            palette=palette_of(name, columns),
+        )
+        for name, own in zip(names, maps, strict=True)
+    )
+    if len(halves) == 1:
+        return halves[0]
+    ticks, reading = ((0, "lowers"), (0.5, "neither"), (1, "raises")), partial(_diverging_reading, quantity)
+    positions = (1 + halves[0].values - halves[1].values) / 2
+    return Heatmap(positions, halves[0].region, f"What lowers and raises {quantity}", ticks, reading, halves=halves)
+
+
+def palette_of(name: str, columns: Sequence[str]) -> Palette:
+    """Return the colours of one side of a quantity."""
+    return Palette.RAISING if columns.index(name) else Palette.LOWERING
+
+
+def _diverging_reading(quantity: str, position: float) -> str:
+    if (score := abs(2 * position - 1)) <= 0.5:
+        return "little effect"
+    return f"{'raises' if position > 0.5 else 'lowers'} {quantity} {score_text(score, quantity)}"
 
 
 def tissue_map(coords: Coords, side_px: int) -> Heatmap:

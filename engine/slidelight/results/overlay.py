@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from slidelight.core.arguments import CheckedEnum, checked
 from slidelight.core.geometry import Floats, Region
-from slidelight.results.colours import BORDER_SHADE, COLOUR_TABLE, DEFAULT_OPACITY, UNSEEN_COLOUR
+from slidelight.results.colours import BORDER_SHADE, DEFAULT_OPACITY, UNSEEN_COLOUR
 from slidelight.results.heatmap import Heatmap, Layer
 from slidelight.results.result import Result
 from slidelight.tasks.prediction import Status
@@ -71,9 +71,18 @@ def draw_heatmap(
 
     With a `fill` below 1, the colours are that much fainter, and borders are drawn.
     """
+    drawn, *others = (_draw_side(side, region, size, overlay, line_px, fill) for side in heatmap.sides)
+    for other in others:
+        np.copyto(drawn.view(np.uint32), other.view(np.uint32), where=other[..., 3:] > drawn[..., 3:])
+    return drawn
+
+
+def _draw_side(
+    heatmap: Heatmap, region: Region, size: tuple[int, int], overlay: Overlay, line_px: int, fill: float
+) -> NDArray[np.uint8]:
     fill = 0 if overlay.style == Style.OUTLINE else fill
-    opaque = [(*colour, 255) for colour in (UNSEEN_COLOUR, COLOUR_TABLE[-1, :3], BORDER_SHADE, UNSEEN_COLOUR)]
-    table = np.vstack([COLOUR_TABLE, (0, 0, 0, 0), *opaque]).astype(np.uint8)
+    opaque = [(*colour, 255) for colour in (UNSEEN_COLOUR, heatmap.palette.colour, BORDER_SHADE, UNSEEN_COLOUR)]
+    table = np.vstack([heatmap.palette.table, (0, 0, 0, 0), *opaque]).astype(np.uint8)
     table[:BORDER, 3] = np.rint(table[:BORDER, 3] * overlay.opacity * fill)
     tissue = _tissue_in(heatmap, region, size)
     own = cache(lambda: _sampled(heatmap, region, size, smooth=False))

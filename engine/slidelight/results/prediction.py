@@ -46,7 +46,7 @@ def predict_bag(model: Model, bag: Bag, path: Path) -> Result:
         answer = answer.doubted(card.verdict.doubt or (Doubt.UNSEEN if unseen else None))
     chances = card.task.tile_scores(scores.tile_logits, bag.coords, bag.side_px, card.network_kind)
     findable = [name != card.negative for name in card.task.columns]
-    has_regions = bag.coords is not None and (chances[:, findable] > SUSPICIOUS).any()
+    has_lesions = bag.coords is not None and not card.task.quantity and (chances[:, findable] > SUSPICIOUS).any()
     return Result(
         **replace(answer, notes=(*notes, *bag.unseen_notes)).prediction_fields(),
         **bag.tile_fields(),
@@ -55,5 +55,6 @@ def predict_bag(model: Model, bag: Bag, path: Path) -> Result:
         classes=card.task.columns,
         attention=scores.attention,
         tile_probability=chances,
-        border_scores=border_scores(model, bag.features) if has_regions else None,
+        border_scores=border_scores(model, bag.features) if has_lesions else None,
+        quantity=card.task.quantity,
     )

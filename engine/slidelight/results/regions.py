@@ -1,6 +1,7 @@
 """The suspicious regions of a result: touching tiles that score above the model's tile threshold."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import shapely
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from slidelight.core.geometry import Coords, Floats, Indices, Region
 from slidelight.results.borders import CELLS, BorderScores
-from slidelight.results.result import Result
+from slidelight.results.result import Result, score_text
 from slidelight.tasks.prediction import Status
 
 SUSPICIOUS, CERTAIN = 0.5, 0.99
@@ -30,6 +31,12 @@ class SuspiciousRegion:
     length_mm: float | None
     """Its greatest dimension: the distance between its two farthest points."""
     area_mm2: float | None
+    quantity: str = ""
+    """What it lowers or raises, if it is no class's."""
+
+    @property
+    def score_text(self) -> str:
+        return score_text(self.score, self.quantity)
 
     @property
     def is_below_threshold(self) -> bool:
@@ -43,13 +50,22 @@ class SuspiciousRegion:
 
 
 def suspicious_regions(result: Result, class_name: str | None = None) -> list[SuspiciousRegion]:
-    """Return the regions of one class, by default the first of `mapped_classes`. The worst comes first.
+    """Return the regions of the `shown_classes`. The worst comes first.
 
     A class that is called always has some: where no tile is above the threshold, they are its best tiles.
     """
-    if result.coords is None or result.side_px is None:
+    found = [region for name in result.shown_classes(class_name) for region in _of_class(result, name)]
+    return of_quantity(found, result.quantity) if result.quantity else found
+
+
+def of_quantity(regions: Iterable[SuspiciousRegion], quantity: str) -> list[SuspiciousRegion]:
+    """Return regions that lower or raise a quantity. It is the whole slide's, so the largest come first."""
+    return sorted((replace(one, quantity=quantity) for one in regions), key=lambda one: (-one.tiles, -one.score))
+
+
+def _of_class(result: Result, class_name: str) -> list[SuspiciousRegion]:
+    if result.coords is None or (side := result.side_px) is None:
         return []
-    class_name, side = class_name or result.mapped_classes[0], result.side_px
     scores = result.tile_scores(class_name)
     if not (scores > SUSPICIOUS).any():
         is_called = class_name == result.prediction != result.negative

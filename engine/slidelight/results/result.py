@@ -1,13 +1,19 @@
 """What a model says about one slide, and about each of its tiles."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from slidelight.core.geometry import Coords, Floats
-from slidelight.tasks.prediction import Doubt, Prediction
+from slidelight.tasks.prediction import Doubt, Prediction, percent
 from slidelight.tiling.tiles import Tiles
 
 RESEARCH_USE = "For research use only. Not for diagnosis."
 SYNTHETIC = "The demo model was trained on synthetic drawings, and says nothing about real tissue."
+STRONG = 0.9
+
+
+def score_text(score: float, quantity: str) -> str:
+    """A tile's push on a risk or a number is no probability, so it is never given as a percentage."""
+    return ("strongly" if score > STRONG else "moderately" if score > 0.5 else "hardly") if quantity else percent(score)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +30,8 @@ class Result(Prediction, Tiles):
     """[tiles and then overlapping tiles, classes], which place the regions' borders. None with no suspicious tile."""
     overlapping: Coords | None = None
     """Tiles along those borders, which lie across the others."""
+    quantity: str = ""
+    """What the tiles lower and raise, such as "risk", if those are the two `classes`."""
 
     def __post_init__(self) -> None:
         """Every uncertain result has a doubt, and no other. A version 1 file states none."""
@@ -41,6 +49,14 @@ class Result(Prediction, Tiles):
                 key=lambda name: (name != self.prediction, -self.probabilities.get(name, self.classes.index(name))),
             )
         )
+
+    def shown_classes(self, class_name: str | None = None) -> tuple[str, ...]:
+        """Return what one heatmap shows: the class that was asked for, or else the likeliest, or both sides."""
+        return (class_name,) if class_name else self.mapped_classes[: 2 if self.quantity else 1]
+
+    def answering(self, answer: Prediction) -> "Result":
+        """Return the same tiles with another answer."""
+        return replace(self, **answer.prediction_fields())
 
     def tile_scores(self, class_name: str) -> Floats:
         return self.tile_probability[:, self.classes.index(class_name)]

@@ -63,6 +63,8 @@ class Case:
     keys: Collection[str] = ()
     entries: tuple[CaseEntry, ...] = ()
     """Its history, as far as it may be shown."""
+    patient_answer: Prediction | None = None
+    """The model's, from all the slides together, where it gives one."""
 
     @classmethod
     def read(
@@ -99,8 +101,14 @@ class Case:
         decided = (*self.sign_offs.reviews, *(review for slide in self.slides for review in slide.sign_offs.reviews))
         return list(dict.fromkeys(review.reviewer for review in decided))
 
+    @cached_property
+    def has_sizes(self) -> bool:
+        """A risk or a number has no deposits."""
+        questions = [self.question] if self.question else [slide.sign_offs.question for slide in self.slides]
+        return not any(question and question.is_classless for question in questions)
+
     def is_positive(self, review: Review | None) -> bool:
-        return is_positive(review.label if review else None, self.negative)
+        return self.has_sizes and is_positive(review.label if review else None, self.negative)
 
     def calls_open_to(self, reviewer: str) -> list[str | None]:
         """Return the classes that the case can be given. It is negative only when all its slides are.

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
 from slidelight.core.text import counted
@@ -37,6 +37,8 @@ class Findings:
     involved_share: float | None
     """Of all the case's tissue. None until every slide is decided, and every positive one has its share."""
     summary: str
+    patient_answer: str | None = None
+    """A model's, from all the slides together."""
     _UNMEASURED: ClassVar[str] = "not measured"
 
     @classmethod
@@ -48,7 +50,9 @@ class Findings:
                 slides.append(
                     _Slide(review.label if review else None, case.is_positive(review), largest, share, slide.tissue_mm2)
                 )
-        return cls._of(slides, case.negative, reviewer_summary(reviews, case.negative))
+        return (cls if case.has_sizes else _Sizeless)._of(
+            slides, case.negative, reviewer_summary(reviews, case.negative)
+        )
 
     @classmethod
     def of_model(cls, case: Case) -> "Findings | None":
@@ -62,9 +66,11 @@ class Findings:
                 _Slide(call, is_positive(call, case.negative), sizes.largest_mm, sizes.involved_share, slide.tissue_mm2)
             )
         summary = model_summary([one.prediction for one in case.slides], case.negative)
-        if case.question and not case.question.classes:  # A risk or a number has no deposits.
-            return _Numbers(len(slides), None, sum(one.call is None for one in slides), {}, None, 0, None, summary)
-        return _Estimates._of(slides, case.negative, summary)
+        is_scored = not case.has_sizes or any(
+            one.prediction and one.prediction.value is not None for one in case.slides
+        )
+        found = (_Sizeless if is_scored else _Estimates)._of(slides, case.negative, summary)
+        return replace(found, patient_answer=case.patient_answer.summary if case.patient_answer else None)
 
     @classmethod
     def _of(cls, slides: Sequence[_Slide], negative: str | None, summary: str) -> "Findings":
@@ -91,6 +97,10 @@ class Findings:
     def is_complete(self) -> bool:
         return not (self.undecided_slides or self.unmeasured_slides)
 
+    @property
+    def _patient_line(self) -> dict[str, str]:
+        return {"Patient": self.patient_answer} if self.patient_answer else {}
+
     def band(self, bands: Bands) -> str | None:
         """There is none while a slide that is undecided or unmeasured could raise it."""
         if self.largest_mm is None or not bands.limits_mm:
@@ -110,7 +120,10 @@ class Findings:
             largest += f" so far{unmeasured}"
         is_negative = self.slides and self.positive_slides == 0 and not self.undecided_slides
         heading = "Slides" if self.positive_slides is None else "Positive slides"
-        lines = {heading: f"None of {self.slides}" if is_negative else self.summary, "Largest deposit": largest}
+        lines = self._patient_line | {
+            heading: f"None of {self.slides}" if is_negative else self.summary,
+            "Largest deposit": largest,
+        }
         if bands.limits_mm:
             lines["Size band"] = self.band(bands) or ("None" if self.is_complete else "Not known yet")
         unknown = "Not known yet" if self.undecided_slides else missing
@@ -121,9 +134,13 @@ class _Estimates(Findings):
     _UNMEASURED = "not estimated"
 
 
-class _Numbers(Findings):
+class _Sizeless(Findings):
+    @classmethod
+    def _of(cls, slides: Sequence[_Slide], negative: str | None, summary: str) -> Findings:
+        return cls(len(slides), None, sum(one.call is None for one in slides), {}, None, 0, None, summary)
+
     def lines(self, bands: Bands) -> dict[str, str]:
-        return {"Slides": self.summary}
+        return self._patient_line | {"Slides": self.summary}
 
 
 def model_summary(predictions: Sequence[Prediction | None], negative: str | None) -> str:

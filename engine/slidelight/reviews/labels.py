@@ -54,6 +54,10 @@ def write_labels(
 
 def _require_one_question(slides: Mapping[str, SignOffs]) -> None:
     asked = {review.question for one in slides.values() for review in one.signed if review.question.is_complete}
+    if classless := next((question for question in asked if question.is_classless), None):
+        raise UsageError(
+            f"These slides were reviewed beside a model of {classless}, so they have no classes to export."
+        )
     for first, other in combinations(sorted(asked, key=str), 2):
         if not first.covers(other):
             raise UsageError(

@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from slidelight.models.model import ModelCard
 
+REVIEWED = "reviewed"
+"""The one answer to a question with no classes: nobody can read a risk off a slide, to agree with it or change it."""
+
 
 @dataclass(frozen=True)
 class Question:
@@ -23,6 +26,11 @@ class Question:
     @classmethod
     def of(cls, card: "ModelCard") -> "Question":
         return cls(card.classes, is_complete=True, target=card.task.target)
+
+    @property
+    def is_classless(self) -> bool:
+        """Whether it is a model's question about a risk or a number."""
+        return self.is_complete and not self.classes
 
     def __str__(self) -> str:
         return ": ".join(filter(None, (self.target, " / ".join(self.classes))))

@@ -17,12 +17,13 @@ def review_cells(sign_offs: SignOffs) -> dict[str, object]:
         for review in sign_offs.reviews
         if review.comment
     ]
+    last = reviews[-1]
     return {
-        "review": "disputed" if sign_offs.is_disputed else reviews[-1].decision,
+        "review": "disputed" if sign_offs.is_disputed else last.answer if last.question.is_classless else last.decision,
         "reviewer_label": sign_offs.label,
         "reviewer": "; ".join(review.reviewer for review in reviews if review.reviewer),
         "comment": "; ".join(comments),
-        "reviewed_at": reviews[-1].time.isoformat(timespec="seconds"),
+        "reviewed_at": last.time.isoformat(timespec="seconds"),
         "blinded": "; ".join("yes" if review.blinded else "no" for review in reviews),
         "disagreement": sign_offs.answers if sign_offs.is_disputed else None,
     }

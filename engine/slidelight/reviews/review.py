@@ -82,6 +82,8 @@ class Review:
     @property
     def summary(self) -> str:
         """The decision in words. Its class is always the reviewer's, never the model's."""
+        if self.decision == Decision.CALLED and self.question.is_classless:
+            return self.answer.capitalize()
         if self.decision == Decision.OVERRIDDEN and self.label:
             return f"Changed to {self.label}"
         return self.decision.capitalize() + (f": {self.answer}" if self.label or self.is_consensus else "")

@@ -78,7 +78,8 @@ class SignOffs:
     @property
     def label(self) -> str | None:
         """The class of the consensus, or that everyone who signed the slide off gave it."""
-        return self.signed[-1].label if self.signed and not self.is_disputed else None
+        last = self.signed[-1] if self.signed and not self.is_disputed else None
+        return last.label if last and not last.question.is_classless else None
 
     @property
     def answers(self) -> str:

@@ -118,13 +118,19 @@ class Prediction:
         return self.headline if self.prediction is None else f"{self.headline} ({self.chances})"
 
     @property
+    def brief(self) -> str:
+        """The answer with its figure, for a row of a list."""
+        if self.prediction in self.probabilities:
+            return f"{self.prediction} {percent(self.probabilities[self.prediction])}"
+        if self.risk is not None:
+            return f"{self.prediction}, {_times(self.risk)}× the average"
+        return f"{self.prediction}, {self.chances.replace('likely from', 'likely')}"
+
+    @property
     def chances(self) -> str:
         """The numbers behind the answer."""
         if self.risk is not None:
-            ratio, *ends = (
-                f"{math.exp(min(own, 99)):#.2g}".rstrip(".") if own < 2 else f"{math.exp(min(own, 99)):.0f}"
-                for own in (self.risk, *(self.interval or ()))
-            )
+            ratio, *ends = map(_times, (self.risk, *(self.interval or ())))
             return f"{ratio} times the average patient’s risk" + (f", from {ends[0]} to {ends[1]}" if ends else "")
         if self.interval:
             low, high = (number_text(end, self.interval[1] - self.interval[0]) for end in self.interval)
@@ -139,6 +145,10 @@ class PatientAnswer(Prediction):
 
     def plain(self) -> dict[str, Any]:
         return {"patient": self.patient, "slides": self.slides, **super().plain()}
+
+
+def _times(risk: float) -> str:
+    return f"{math.exp(risk):#.2g}".rstrip(".") if risk < 2 else f"{math.exp(min(risk, 99)):.0f}"
 
 
 def percent(probability: float) -> str:

@@ -107,6 +107,11 @@ class Task(BaseModel, ABC, frozen=True):
         return self.classes
 
     @property
+    def quantity(self) -> str:
+        """What tiles lower and raise, such as "risk", if those are the two `columns`. For classes it is empty."""
+        return ""
+
+    @property
     def number_columns(self) -> tuple[str, ...]:
         """Name all that `Prediction.numbers` can have."""
         return tuple(f"probability_{name}" for name in self.classes)

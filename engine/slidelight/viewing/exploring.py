@@ -8,7 +8,7 @@ from slidelight.bags.sources import Source
 from slidelight.core.errors import UsageError
 from slidelight.core.geometry import Coords, Region
 from slidelight.core.progress import Progress
-from slidelight.results.heatmap import Heatmap, probability_map
+from slidelight.results.heatmap import Heatmap, score_map
 from slidelight.results.result import Result
 
 if TYPE_CHECKING:
@@ -36,8 +36,10 @@ def refining_tiles(result: Result, view: Region) -> Coords:
     return np.unique(tiles[((offsets >= 0) & (offsets < side)).all(axis=3).any(axis=2).all(axis=1)], axis=0)
 
 
-def refine_step(progress: Progress, source: Source, model: "Model", tiles: Coords, side_px: int) -> dict[str, Heatmap]:
-    """Return each class's map from overlapping tiles."""
+def refine_step(
+    progress: Progress, source: Source, model: "Model", tiles: Coords, side_px: int
+) -> dict[str | None, Heatmap]:
+    """Return each class's map from overlapping tiles and, under None, any diverging one."""
     from slidelight.analysis.corrections import within_outlines
     from slidelight.analysis.overlapping_tiles import embed_more
     from slidelight.analysis.slide_result import bag_for, recipes_for
@@ -57,7 +59,6 @@ def refine_step(progress: Progress, source: Source, model: "Model", tiles: Coord
         scores = refined_probabilities(model, bag, analysed.surroundings or analysed)
     else:
         scores = tile_probabilities(model, bag.features, bag.coords, side_px)
-    return {
-        name: probability_map(bag.coords, side_px, scores[:, column], name)
-        for column, name in enumerate(card.task.columns)
-    }
+    columns, quantity = card.task.columns, card.task.quantity
+    shown = {name: (name,) for name in columns} | ({None: columns[::-1]} if quantity else {})
+    return {key: score_map(bag.coords, side_px, scores, columns, names, quantity) for key, names in shown.items()}

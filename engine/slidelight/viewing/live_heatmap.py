@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from slidelight.core.geometry import Coords
 from slidelight.core.progress import Progress, Update
-from slidelight.results.heatmap import Heatmap, probability_map, tissue_map
-from slidelight.results.regions import SUSPICIOUS, SuspiciousRegion, regions_above_threshold
+from slidelight.results.heatmap import Heatmap, score_map, tissue_map
+from slidelight.results.regions import SUSPICIOUS, SuspiciousRegion, of_quantity, regions_above_threshold
 from slidelight.results.stencil import Stencil
 from slidelight.reviews.marks import Mark, limits_of, tiles_within
 from slidelight.tiling.stream import TileQueue
@@ -118,22 +118,24 @@ class _SlideSoFar:
         if is_unfamiliar(model, features[:: 1 + len(features) // SAMPLE_TILES]):
             self._suspicion[known] = -1
             return PartialHeatmap(None, pending)
-        scores = np.zeros((len(coords), len(card.classes)), np.float32)
+        columns, quantity = card.task.columns, card.task.quantity
+        scores = np.zeros((len(coords), len(columns)), np.float32)
         scores[known] = tile_probabilities(model, features, coords[known], side)
-        findable = [column for column, name in enumerate(card.classes) if name != card.negative]
+        findable = [column for column, name in enumerate(columns) if name != card.negative]
         self._suspicion[known] = scores[known][:, findable].max(axis=1)
         if (alone := known & unfinished).any():
             # Without neighbours to be averaged with, noise would look suspicious. The nearest tiles stand in for them.
             spacing = round(side * math.sqrt(unfinished.sum() / alone.sum()))
             scores[alone] = tile_probabilities(model, features[alone[known]], coords[alone], spacing)
         scores = scores[order.nearest(known)]
-        column = max(findable, key=lambda column: scores[:, column].sum())
-        name, values = card.classes[column], scores[:, column]
-        heatmap = replace(
-            probability_map(coords, side, values, name), title=f"Provisional score for {name}", tissue=self._stencil
-        )
-        hot = values > SUSPICIOUS
-        if not (found := order.joined_to(settled, hot)).any():
-            return PartialHeatmap(heatmap, pending)
-        regions = regions_above_threshold(coords, side, np.where(hot & ~found, 0, values), name, None, self._outline)
-        return PartialHeatmap(heatmap, pending, regions[:MOST_REGIONS])
+        names = columns[::-1] if quantity else (columns[max(findable, key=lambda column: scores[:, column].sum())],)
+        heatmap = score_map(coords, side, scores, columns, names, quantity)
+        title = f"{heatmap.title} (provisional)" if quantity else f"Provisional score for {names[0]}"
+        regions = []
+        for name in names:
+            hot = (values := scores[:, columns.index(name)]) > SUSPICIOUS
+            if (found := order.joined_to(settled, hot)).any():
+                values = np.where(hot & ~found, 0, values)
+                regions += regions_above_threshold(coords, side, values, name, None, self._outline)
+        regions = of_quantity(regions, quantity) if quantity else regions
+        return PartialHeatmap(replace(heatmap, title=title, tissue=self._stencil), pending, regions[:MOST_REGIONS])

@@ -97,7 +97,7 @@ def _analysed(
     model = load_model(path)
     if saved.model_identity not in (None, model.identity):
         raise FileError(path, "it was replaced after a field was saved with its heatmap. Save the field again.")
-    ExportOptions(overlay=saved.view.overlay).require_class_in(model.card.classes)
+    ExportOptions(overlay=saved.view.overlay).require_class_in(model.card.task.columns)
     is_blind = reviewer.is_blinded and reviewer.is_blind_to(review_history(content), Question.of(model.card))
     result = None if is_blind else reviewed_result_step(progress, source, model)
     return result, Background(model.card, path.stem, reviewer=reviewer)

@@ -125,11 +125,20 @@ def finetune(
 
 
 def _left_behind(card: ModelCard) -> str:
-    parts = {"network for small lesions": card.small_lesions, "other scales and encoders": card.members}
+    parts = {
+        "network for small lesions": card.small_lesions,
+        "other scales and encoders": card.members,
+        "covariates": card.clinical,
+    }
     return " or its ".join(name for name, present in parts.items() if present)
 
 
 def _require_pixels(card: ModelCard, cohort: Cohort) -> None:
+    if card.task.kind != "classification":
+        raise UsageError(
+            f"Only a model of classes can be fine-tuned, and this one predicts {card.task.question}. Fine-tune one "
+            "of classes, or pretrain an encoder on these slides, and then train with that encoder."
+        )
     if card.from_marks:
         raise UsageError("A model that was taught by marks alone cannot be fine-tuned. Train one on this cohort first.")
     if card.recipe is None:

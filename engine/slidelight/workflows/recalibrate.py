@@ -45,6 +45,11 @@ def recalibrate(
 ) -> Training:
     """Calibrate on labelled slides that the model has not seen. By default, any wanted sensitivity is kept."""
     card = model.card
+    if card.clinical:
+        raise UsageError(
+            "A model with covariates cannot be recalibrated, since it would still weigh them as in its first "
+            "laboratory. Train it again with these slides added, or recalibrate a model that has no covariates."
+        )
     if sensitivity is None and card.task.kind == "classification":
         sensitivity = card.task.sensitivity
     require_sensitivity(sensitivity)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ from slidelight.core.aliases import known_as
 from slidelight.core.errors import Cancelled, FileError, SlidelightError
 from slidelight.core.outputs import Guard
 from slidelight.core.progress import Progress, Update
-from slidelight.results.regions import SuspiciousRegion, suspicious_regions
+from slidelight.results.regions import SuspiciousRegion, of_quantity, suspicious_regions
 from slidelight.results.result import Result
 from slidelight.reviews.database import ReviewsError
 from slidelight.reviews.locations import note_location
@@ -37,12 +38,17 @@ NO_OUTLINES = "The reviews could not be read, so this is the whole slide’s ana
 class Analysis:
     fingerprint: str
     result: Result
-    regions: dict[str, list[SuspiciousRegion]]
-    """For each class that has something to find."""
+    regions: dict[str | None, list[SuspiciousRegion]]
+    """For each class that has something to find and, under None, for both sides of a diverging map."""
 
     @classmethod
     def of(cls, content: str, result: Result) -> "Analysis":
-        return cls(content, result, {name: suspicious_regions(result, name) for name in result.mapped_classes})
+        regions: dict[str | None, list[SuspiciousRegion]] = {
+            name: suspicious_regions(result, name) for name in result.mapped_classes
+        }
+        if result.quantity:
+            regions[None] = of_quantity(chain(*regions.values()), result.quantity)
+        return cls(content, result, regions)
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,7 @@ class SlideRecord:
 
 def list_step(_: Progress, source: Source, model_identity: str | None) -> Listing:
     content = input_fingerprint(source)
-    result = CachedResult.of(source, content, model_identity or "", marks=_marks(content) or ()).read()
+    result = CachedResult.of(source, content, model_identity or "", marks=marks_of(content) or ()).read()
     return Listing(content, result.without_tiles() if result else None)
 
 
@@ -127,19 +133,26 @@ def analyse_step(progress: Progress, source: Source, model: "Model") -> Analysis
 
 
 def reviewed_result_step(
-    progress: Progress, source: Source, model: "Model", precision: "Precision | None" = None, device: str = "auto"
+    progress: Progress,
+    source: Source,
+    model: "Model",
+    precision: "Precision | None" = None,
+    device: str = "auto",
+    cells: Mapping[Path, Mapping[str, str]] | None = None,
 ) -> Result:
-    """Return the result that the window shows, for an export to set beside the reviews."""
+    """Return the result that the window shows, for an export to set beside the reviews. `cells` has covariates."""
     from slidelight.workflows.predict import predict_step
 
     content = input_fingerprint(source)
-    if _marks(content) == ():  # It keeps no results of feature files, which are quicker to score again.
-        return predict_step(progress, source, model, precision, device)
-    return _reviewed_result(source, content, model, progress, precision, device)
+    if marks_of(content) == ():  # It keeps no results of feature files, which are quicker to score again.
+        result = predict_step(progress, source, model, precision, device)
+    else:
+        result = _reviewed_result(source, content, model, progress, precision, device)
+    return result.answering(model.card.with_covariates(result, cells.get(source.path, {}))) if cells else result
 
 
 def _analysis(source: Source, content: str, model: "Model", progress: Progress) -> Analysis:
-    live = LiveHeatmap(model, progress, _marks(content) or ())
+    live = LiveHeatmap(model, progress, marks_of(content) or ())
     return Analysis.of(content, _reviewed_result(source, content, model, Progress(live)))
 
 
@@ -153,14 +166,14 @@ def _reviewed_result(
 ) -> Result:
     from slidelight.analysis.slide_result import result_for
 
-    marks = _marks(content)
+    marks = marks_of(content)
     result = result_for(
         model, source, content, marks=marks or (), precision=precision, device=device, progress=progress
     )
     return replace(result, notes=(*result.notes, NO_OUTLINES)) if marks is None else result
 
 
-def _marks(content: str) -> tuple[Mark, ...] | None:
+def marks_of(content: str) -> tuple[Mark, ...] | None:
     """Return None where the reviews cannot be read, which must not hide a prediction."""
     with suppress(ReviewsError):
         return stored_marks(content)

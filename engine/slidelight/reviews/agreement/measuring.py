@@ -87,6 +87,8 @@ def measure_agreement(
     histories, calls = stored_histories(slides), stored_calls()
     questions, hidden = [], set()
     for question, entries in by_question(histories).items():
+        if question.is_classless:  # Nobody gave an answer to agree on.
+            continue
         unseen = {slide for slide in entries if viewer and viewer.is_blind_to(entries[slide], question)}
         hidden |= unseen
         shown = {slide: history for slide, history in entries.items() if slide not in unseen}
