@@ -2,10 +2,13 @@ from pathlib import Path
 
 from slidelight.api.arguments import sources_of
 from slidelight.models.file import load_model
+from slidelight.training.model_library import held_out_of
 from slidelight.updating.suggestions import label_doubt
 from slidelight.workflows.suggest import suggest
 from slidelight_app.cli.options import DEFAULT_READING, Json, Reading
 from slidelight_app.cli.output import job, print_json, show
+
+CANNOT_JUDGE = "Training labels were not checked: that needs a model that was trained here and beats chance."
 
 
 def command(
@@ -34,7 +37,9 @@ def command(
     for own in found.slides:
         places = "; ".join(f"x {spot.region.x:.0f}, y {spot.region.y:.0f}" for spot in own.spots)
         show(f"  {own.source.name}: {own.reason}" + (f" ({places})" if places else ""))
-    show("Training labels to check:" if found.doubtful_labels else "There are no training labels to check.")
+    can_judge = loaded.card.makes_calls and held_out_of(loaded)
+    none = "No training label looks wrong." if can_judge else CANNOT_JUDGE
+    show("Training labels to check:" if found.doubtful_labels else none)
     for slide in found.doubtful_labels:
         show(f"  {slide.name}: {label_doubt(slide)}")
     return int(bool(found.failures))

@@ -36,7 +36,7 @@ class Spot:
 
     @property
     def reason(self) -> str:
-        return f"{'Only just' if self.score > SUSPICIOUS else 'Nearly'} marked as {self.class_name}"
+        return f"{'Only just' if self.score > SUSPICIOUS else 'Nearly'} called {self.class_name}"
 
 
 @dataclass(frozen=True)
