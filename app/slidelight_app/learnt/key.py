@@ -1,8 +1,9 @@
 """A map's key: a scale of colours, or groups that can each be picked out."""
 
+import math
 from collections import Counter
 
-from PySide6.QtCore import QRectF, QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QRectF, QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPaintEvent
 from PySide6.QtWidgets import QListView, QListWidget, QListWidgetItem, QStackedWidget, QWidget
 
@@ -11,7 +12,8 @@ from slidelight_app.ui.swatch import swatch
 from slidelight_app.ui.theme import colour
 from slidelight_app.ui.widgets import GAP
 
-HEIGHT_PX, BAR_PX, WIDEST_BAR_PX = 58, 10, 320
+ROW_PX, DOT_PX, BAR_PX, WIDEST_BAR_PX = 23, 16, 10, 320
+ACROSS, MOST_ROWS = 3, 3
 
 
 class _Scale(QWidget):
@@ -42,6 +44,7 @@ class Key(QStackedWidget):
         self.groups.setToolTip("Click a group to pick it out, and again to see them all")
         self.groups.setFlow(QListView.Flow.LeftToRight)
         self.groups.setWrapping(True)
+        self.groups.setIconSize(QSize(DOT_PX, DOT_PX))
         self.groups.setResizeMode(QListView.ResizeMode.Adjust)
         self.groups.setSelectionMode(QListView.SelectionMode.MultiSelection)
         self.groups.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -49,7 +52,6 @@ class Key(QStackedWidget):
         self.groups.itemSelectionChanged.connect(self._pick)
         self.addWidget(self.groups)
         self.addWidget(self.scale)
-        self.setFixedHeight(HEIGHT_PX)
 
     def present(self, colouring: Colouring) -> None:
         self._names, sizes = list(colouring.groups), Counter(colouring.values)
@@ -60,6 +62,7 @@ class Key(QStackedWidget):
                 QListWidgetItem(swatch((rgb.red(), rgb.green(), rgb.blue())), f"{name} ({sizes[name]:,})", self.groups)
         self.scale.ends = colouring.ends or ("", "")
         self.scale.update()
+        self.setFixedHeight(ROW_PX * (2 if colouring.ends else min(math.ceil(len(self._names) / ACROSS), MOST_ROWS)))
         self.setCurrentWidget(self.scale if colouring.ends else self.groups)
 
     def pick_out(self, group: str | None) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QWidget
 
-from slidelight.learnt.colouring import HOLLOW, LABEL, PREDICTION, SITE, Colouring, choices, colourings, togetherness
+from slidelight.learnt.colouring import LABEL, PREDICTION, SITE, Colouring, choices, colourings
 from slidelight.learnt.exploration import Cutout, Exploration, Map
 from slidelight.learnt.notes import ABOUT_MAPS
 from slidelight_app.jobs.pictures import Pictures
@@ -14,7 +14,7 @@ from slidelight_app.learnt.scatter import PICTURE_PX, Card, Scatter
 from slidelight_app.learnt.wording import as_text, slide_lines, tile_lines
 from slidelight_app.ui.fields import Choice
 from slidelight_app.ui.parts import ElidedLabel
-from slidelight_app.ui.widgets import GAP, MARGIN, column, label, row
+from slidelight_app.ui.widgets import GAP, MARGIN, column, label, row, show_text
 
 
 class MapCard(QFrame):
@@ -24,7 +24,7 @@ class MapCard(QFrame):
         self._noun, self._size, self._title = noun, label(role="muted"), ElidedLabel(role="muted")
         self.scatter, self.key = Scatter(f"Map of {noun}s", card_for), Key(f"Key to the map of {noun}s")
         self.remark = label(role="muted", wrap=True)
-        self.remark.setMinimumSize(1, 2 * self.fontMetrics().height())
+        self.remark.setMinimumWidth(1)
         heading = row(label(f"{noun.capitalize()}s", "heading"), None, self._size)
         parts = heading, self.scatter, self._title, self.key, self.remark
         self.setLayout(column(*parts, margin=MARGIN, gap=GAP // 2, grow=1))
@@ -40,7 +40,7 @@ class MapCard(QFrame):
         self.scatter.colour_by(colouring)
         self.key.present(colouring)
         self._title.setText(colouring.title)
-        self.remark.setText(togetherness(colouring, self._laid, self._noun) or HOLLOW * bool(colouring.hollow))
+        show_text(self.remark, colouring.remark(self._laid, self._noun))
 
 
 class Maps(QWidget):

@@ -14,7 +14,7 @@ from slidelight.core.text import counted, listed
 from slidelight.learnt.colouring import LABEL, PREDICTION, SITE
 from slidelight.learnt.exploration import Exploration, ExploredSlide, ExploredTile
 from slidelight.learnt.folder import write_step
-from slidelight.learnt.notes import ABOUT_TILES, scored_by
+from slidelight.learnt.notes import ABOUT_TILES, WHAT_TO_CHECK, scored_by
 from slidelight.training.model_library import LibraryModel
 from slidelight_app.jobs.job import Job, in_worker
 from slidelight_app.jobs.pictures import Pictures
@@ -43,10 +43,10 @@ class LearntPage(QWidget):
         self._folder: Path | None = None
         self._subtitle, self.note = ElidedLabel(role="muted"), label(role="warning", wrap=True)
         self.note.setMinimumWidth(1)
-        self.status = label(role="muted", wrap=True)
+        self.status, self._about = label(role="muted", wrap=True), label(role="muted", wrap=True)
         self.sheets, self.maps, self.tabs = Sheets(), Maps(Pictures(jobs)), QTabWidget()
         for title, body in (
-            ("Strongest tiles", column(label(ABOUT_TILES, "muted", wrap=True), scrolling(self.sheets), grow=1)),
+            ("Strongest tiles", column(self._about, scrolling(self.sheets), grow=1)),
             ("Maps", column(self.maps)),
         ):
             body.setContentsMargins(0, MARGIN, 0, 0)
@@ -55,7 +55,9 @@ class LearntPage(QWidget):
         self._save = button("Save…", self._choose_where_to_save, tip="Write the pictures and their tables in a folder")
         self._choose = button("Choose slides…", self._choose_slides, tip="Look at other slides, or find moved ones")
         title = column(ElidedLabel(TITLE, "title"), self._subtitle, gap=GAP // 4)
-        heading = row(title, self._read, self._choose, self._save, button("Back to the model", self.left.emit), grow=0)
+        self._own = button("Its own slides", lambda: self._start(None, embed=False), tip="Those that it was trained on")
+        back = button("Back to the model", self.left.emit)
+        heading = row(title, self._read, self._own, self._choose, self._save, back, grow=0)
         content = column(heading, self.note, self.status, self.tabs, margin=PAGE_MARGIN, grow=3)
         content.addStretch(0)
         self.setLayout(content)
@@ -111,8 +113,11 @@ class LearntPage(QWidget):
         self.tabs.setVisible(bool(found and found.slides))
         self._save.setEnabled(self._is_whole)
         self._read.setVisible(bool(unread))
+        self._own.setVisible(self._folder is not None)
         failures = found.failures if found else ()
         notes = [*(found.notes if found else ())]
+        if found and any(slide.is_learnt for slide in found.slides):
+            notes.append(scored_by(found))
         if unread:
             notes.append(f"{counted(unread, 'slide')} must be read first, which can take minutes for each.")
         if failures:
@@ -122,6 +127,7 @@ class LearntPage(QWidget):
         if found and found.slides:
             self.maps.present(found, WAITING)
             if is_first:
+                self._about.setText(ABOUT_TILES + f" {WHAT_TO_CHECK}" * found.has_pictures)
                 self.sheets.present(found)
                 self.tabs.setCurrentIndex(0 if found.has_pictures else 1)
 
@@ -132,7 +138,8 @@ class LearntPage(QWidget):
     def _name_subject(self) -> None:
         found, name = self.found, self.entry.name if self.entry else ""
         where = f" in {self._folder.name}" if self._folder else ""
-        parts = (f"{found.size}{where}", scored_by(found)) if found and found.slides else ()
+        parts = [f"{found.size}{where}"] if found and found.slides else []
+        parts += [scored_by(found)] if found and not any(slide.is_learnt for slide in found.slides) else []
         self._subtitle.setText("  ·  ".join(filter(None, (name, *parts))))
 
     def _choose_slides(self) -> None:

@@ -15,9 +15,9 @@ from slidelight_app.ui.theme import colour
 from slidelight_app.ui.widgets import GAP
 
 BORDER_PX, REACH_PX = 12, 12
-MOST_ZOOM, ZOOM_STEP = 24, 1.25
-PICTURE_PX, CARD_TEXT_PX = 160, 300
-FADED = 45
+MOST_ZOOM, ZOOM_STEP, MOST_STRETCH = 24, 1.25, 1.8
+PICTURE_PX, CARD_TEXT_PX = 184, 340
+FADED = 50
 DIRECTIONS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
 
 
@@ -53,6 +53,7 @@ class Scatter(QWidget):
 
     def show_points(self, points: Floats) -> None:
         self._points, self._zoom, self._centre = (points.astype(float) - 0.5) * (1, -1), 1.0, np.zeros(2)
+        self._extent = 2 * np.abs(self._points).max(axis=0, initial=0.1)
         self.current: int | None = None
         self._ringed: Sequence[int] = ()
         self._order = []
@@ -78,15 +79,15 @@ class Scatter(QWidget):
             paint_placeholder(self, self.placeholder)
             return
         places, only = self._places().tolist(), self.only
-        radius = float(np.clip(self._side / 4.5 * (self._zoom / len(places)) ** 0.5, 2.2, 6))
+        radius = float(np.clip((self.width() * self.height() * self._zoom / len(places)) ** 0.5 / 5, 1.6, 6))
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for point in sorted(self._order, key=lambda point: colouring.values[point] == only):
                 tone, is_picked = QColor(colouring.colours[point]), colouring.values[point] == only
-                if is_picked and colouring.colours[point] == GREY:
-                    tone = colour("text")
-                elif only is not None and not is_picked:
+                if only is not None and not is_picked:
                     tone = colour("muted", FADED)
+                elif colouring.colours[point] == GREY:
+                    tone = colour("text") if is_picked else colour("muted", 2 * FADED)
                 is_hollow = bool(colouring.hollow) and colouring.hollow[point]
                 painter.setPen(QPen(tone, 1.3) if is_hollow else Qt.PenStyle.NoPen)
                 painter.setBrush(Qt.BrushStyle.NoBrush if is_hollow else tone)
@@ -142,12 +143,10 @@ class Scatter(QWidget):
             super().keyPressEvent(event)
 
     @property
-    def _side(self) -> int:
-        return min(self.width(), self.height()) - 2 * BORDER_PX
-
-    @property
-    def _scale(self) -> float:
-        return self._side * self._zoom
+    def _scale(self) -> Reals:
+        """Across and down. The map is stretched a little to fill its room."""
+        filling = 2 * (self._middle - BORDER_PX) / self._extent
+        return np.asarray(filling.clip(max=MOST_STRETCH * filling.min()) * self._zoom)
 
     @property
     def _middle(self) -> Reals:
@@ -157,7 +156,7 @@ class Scatter(QWidget):
         return (self._points - self._centre) * self._scale + self._middle
 
     def _look(self, centre: Reals, zoom: float) -> None:
-        reach = 0.5 - 0.5 / zoom
+        reach = self._extent / 2 * (1 - 1 / zoom)
         self._centre, self._zoom = centre.clip(-reach, reach), zoom
         self.update()
 
@@ -193,9 +192,8 @@ class Scatter(QWidget):
         if card.picture is None:
             painter.fillRect(area, colour("window"))
         else:
-            fitted = QRectF(
-                QPointF(), QSizeF(card.picture.size()).scaled(area.size(), Qt.AspectRatioMode.KeepAspectRatio)
-            )
+            whole = QSizeF(card.picture.size()).scaled(area.size(), Qt.AspectRatioMode.KeepAspectRatio)
+            fitted = QRectF(QPointF(), whole)
             fitted.moveCenter(area.center())
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             painter.drawImage(fitted, card.picture)

@@ -18,7 +18,7 @@ from slidelight_app.ui.theme import colour
 from slidelight_app.ui.widgets import GAP, MARGIN, column, frame, label, plain_tip, row
 
 PADDING = 4
-PICTURE_PX, WORDS_PX = 108, 200
+PICTURE_PX, WORDS_PX = 100, 200
 """The narrowest cell with a picture, and without."""
 
 
@@ -28,9 +28,10 @@ class TileButton(QAbstractButton):
         self.tile, slide, self._pictured = tile, found.slides[tile.slide], pictured
         self._image = None if tile.pixels is None else image_of(tile.pixels)
         label = label_text(found, slide.sample.label)
-        self._is_odd = found.task.kind == "classification" and label not in ("", answer)
+        is_finding = found.task.kind == "classification" and answer != found.task.negative
+        self._is_odd = is_finding and label not in ("", answer)
         self._score = percent(tile.scores[found.task.columns.index(answer)])
-        self._label, self._name = f"⚠ {label}" if self._is_odd else label, slide.name
+        self._label, self._name = f"{label} slide" if label and found.task.classes else label, slide.name
         odd = ["It comes from a slide with another label."] * self._is_odd
         self.setToolTip(plain_tip("\n".join((slide.name, *as_text(tile_lines(found, tile)), *odd))))
         self.setAccessibleName(f"{slide.name}, {answer} {self._score}")
@@ -49,15 +50,11 @@ class TileButton(QAbstractButton):
             line = QRect(inside.x(), inside.bottom() - 2 * metrics.height(), inside.width(), metrics.height())
             if self._pictured:
                 self._paint_picture(painter, QRect(inside.x(), inside.y(), inside.width(), inside.width()))
-            painter.setPen(colour("text"))
-            painter.drawText(line, Qt.AlignmentFlag.AlignLeft, self._score)
-            beside = line.adjusted(metrics.horizontalAdvance(f"{self._score}  "), 0, 0, 0)
-            for text, area, role, elision in (
-                (self._label, beside, "warning" if self._is_odd else "muted", Qt.TextElideMode.ElideRight),
-                (self._name, line.translated(0, line.height()), "muted", Qt.TextElideMode.ElideMiddle),
-            ):
+            label = "⚠ " * self._is_odd + self._label + f"  ·  score {self._score}" * (not self._pictured)
+            for text, role in ((self._name, "text"), (label, "warning" if self._is_odd else "muted")):
                 painter.setPen(colour(role))
-                painter.drawText(area, Qt.AlignmentFlag.AlignLeft, metrics.elidedText(text, elision, area.width()))
+                painter.drawText(line, metrics.elidedText(text, Qt.TextElideMode.ElideRight, line.width()))
+                line.translate(0, line.height())
 
     def _paint_picture(self, painter: QPainter, area: QRect) -> None:
         painter.save()
@@ -70,6 +67,11 @@ class TileButton(QAbstractButton):
         else:
             size, smooth = area.size() * self.devicePixelRatio(), Qt.TransformationMode.SmoothTransformation
             painter.drawImage(area, self._image.scaled(size, mode=smooth))
+        badge = self.fontMetrics().boundingRect(self._score).adjusted(0, 0, GAP, 2)
+        badge.moveBottomRight(area.bottomRight())
+        painter.fillRect(badge, colour("panel", 225))
+        painter.setPen(colour("text"))
+        painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, self._score)
         painter.restore()
 
 

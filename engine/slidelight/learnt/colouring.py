@@ -51,6 +51,9 @@ class Colouring:
             hollow=tuple(self.hollow[point] for point in points) if self.hollow else (),
         )
 
+    def remark(self, laid: Map, noun: str) -> str:
+        return togetherness(self, laid, noun) or HOLLOW * bool(self.hollow)
+
     def order(self) -> list[int]:
         """Return the points as they are drawn: the grey first, and then mixed, so that no colour covers another."""
         mixed = np.random.default_rng(0).permutation(len(self.colours)).tolist()
@@ -77,14 +80,14 @@ def colourings(found: Exploration, by: str) -> tuple[Colouring, Colouring]:
         return _tile_answers(found), _predictions(found)
     if by == LABEL:
         slides = _labels(found)
-    elif by == SITE and any(slide.sample.site for slide in found.slides):
+    elif label_key(by) == label_key(SITE) and any(slide.sample.site for slide in found.slides):
         slides = _grouped(SITE, [slide.sample.site or NOT_GIVEN for slide in found.slides])
     elif (numbers := numbers_in(cells := _cells(found, by))) is not None:
         slides = _scaled(by, numbers, cells)
     else:
         spelt = {label_key(cell): cell.strip() for cell in reversed(cells)}
         slides = _grouped(by, [NOT_GIVEN if is_missing(cell) else spelt[label_key(cell)] for cell in cells])
-    return slides.at([tile.slide for tile in found.tiles]), slides
+    return replace(slides.at([tile.slide for tile in found.tiles]), title=f"{slides.title}, of its slide"), slides
 
 
 def togetherness(colouring: Colouring, laid: Map, noun: str) -> str:
@@ -103,7 +106,7 @@ def togetherness(colouring: Colouring, laid: Map, noun: str) -> str:
     chance = np.mean(alike / (known.sum() - sharing(laid.patients)))
     same = np.mean(groups[paired] == groups[laid.nearest[paired]])
     return (
-        f"For {percent(float(same))} of {noun}s, the most alike from another patient is in the same group. "
+        f"{percent(float(same))} of {noun}s share their group with their closest match from another patient. "
         f"Chance would give {percent(float(chance))}."
     )
 

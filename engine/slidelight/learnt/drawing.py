@@ -12,7 +12,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 
 from slidelight.core.text import printable
-from slidelight.learnt.colouring import GREY, HOLLOW, RAMP, Colouring, colourings, label_text, togetherness
+from slidelight.learnt.colouring import GREY, RAMP, Colouring, colourings, label_text
 from slidelight.learnt.exploration import Exploration, Map
 from slidelight.tasks.prediction import percent
 from slidelight.training.subgroups import OTHERS
@@ -58,7 +58,7 @@ def _draw_map(panel: SubFigure, noun: str, laid: Map, colouring: Colouring) -> N
     axes.set_title(f"{noun.capitalize()}s ({count:,})", loc="left", fontweight="bold", fontsize="medium")
     _draw_key(panel, below, colouring)
     last.set_axis_off()
-    words = textwrap.fill(togetherness(colouring, laid, noun) or HOLLOW * bool(colouring.hollow), 62)
+    words = textwrap.fill(colouring.remark(laid, noun), 62)
     last.text(0.5, 1, words, ha="center", va="top", fontsize=7, color=MUTED, in_layout=False)
 
 

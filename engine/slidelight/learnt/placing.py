@@ -10,7 +10,7 @@ from slidelight.cohorts.cohort import Sample, label_key
 from slidelight.core.aliases import is_among, resolved
 from slidelight.learnt.exploration import ExploredSlide
 from slidelight.models.model import Model
-from slidelight.reviews.locations import location_of
+from slidelight.reviews.locations import location_of, note_location
 from slidelight.training.cohort_record import PlacedSample
 from slidelight.training.kept_studies import kept_study
 from slidelight.training.model_library import held_out_of
@@ -27,7 +27,8 @@ def sampled(slides: Sequence[T], seed: int) -> list[T]:
 def placed(model: Model, recorded: Sequence[PlacedSample], found: Sequence[Sample]) -> list[ExploredSlide]:
     """Give each slide what training knew of it. Those that were `found` have their fingerprints, unless they are gone.
 
-    A new slide of a training patient takes that patient's fold. A second copy of a scan is left out.
+    A new slide of a training patient takes that patient's fold. A second copy of a scan is left out. Where a
+    training slide has moved to is noted, so that it need be found only once.
     """
     by_scan = {_key(own.sample): own for own in recorded}
     by_patient = {label_key(own.sample.patient): own for own in recorded if own.sample.patient}
@@ -39,6 +40,8 @@ def placed(model: Model, recorded: Sequence[PlacedSample], found: Sequence[Sampl
         place, answer = by_scan.get(_key(sample)) or by_scan.get(_key(replace(sample, fingerprint=""))), None
         if place:
             old = place.sample
+            if sample.source.kind != "features" and sample.source.path.absolute() != old.source.path:
+                note_location(sample.fingerprint, sample.source)
             answer = answers.get((old.source.name, old.source.path))
             sample = replace(
                 sample,

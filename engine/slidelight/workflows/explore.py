@@ -63,6 +63,7 @@ def explore(
 
     chosen, there = _identified(chosen, failures, runner, progress.part(0, 0.05, "Finding the slides"))
     slides = runner.call(place_step, progress.part(0.05, 0.05), model, recorded, chosen, there)
+    slides = _with_own_images(slides, runner, progress.part(0.05, 0.05).without_details())
     by = columns_named(by, (heading for slide in slides for heading in slide.sample.columns))
     slides, lacking = _with_features(slides, there, failures)
     if embed:
@@ -130,6 +131,15 @@ def _identified(
             known[sample.source] = replace(sample, fingerprint=outcome.value) if outcome.value else None
             failures += [outcome.error] if outcome.error else []
     return [own for sample in samples if (own := known.get(sample.source, sample))], there
+
+
+def _with_own_images(slides: Sequence[ExploredSlide], runner: Runner, progress: Progress) -> list[ExploredSlide]:
+    """The place where a slide was last opened may hold another by now."""
+    elsewhere = [
+        replace(own.sample, source=own.image) for own in slides if own.image and own.image != own.sample.source
+    ]
+    wrong = {sample.source for sample in elsewhere} - _identified(elsewhere, [], runner, progress)[1]
+    return [replace(slide, image=None) if slide.image in wrong else slide for slide in slides]
 
 
 def _with_features(
