@@ -103,7 +103,7 @@ def test_the_report_says_what_the_risk_is_and_what_it_meant(risky, tmp_path):
         "It predicts survival (os_months)",
         "2.0 times the average patient’s risk, from 1.0 to 3.0",
         "patients at higher risk were free of the event (status: dead) after",
-        "This is from the slide alone",
+        "This is from the image alone",
         "What lowers and raises risk",
         "2. lowers strongly",
     ):

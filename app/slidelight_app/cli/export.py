@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -5,6 +7,7 @@ from slidelight.api.arguments import sources_of
 from slidelight.api.labels import samples_of
 from slidelight.bags.origins import origin_of
 from slidelight.bags.sources import Source
+from slidelight.cohorts.cohort import Sample
 from slidelight.core.errors import UsageError
 from slidelight.core.files import has_suffix
 from slidelight.core.outputs import Guard
@@ -30,6 +33,7 @@ from slidelight.workflows.export import (
     needs_result,
     reviewed_rows,
 )
+from slidelight.workflows.patients import Patients
 from slidelight.workflows.review import reviewed_result_step
 from slidelight_app.cli.cohort_options import NO_TABLE, PatientTable
 from slidelight_app.cli.export_options import DEFAULT_CONTENTS, Contents
@@ -77,16 +81,9 @@ def command(
         options.require_class_in(card.task.columns)
         reading.require_agreement(card.recipe)
     guard = reading.guard(overwrite, model, table.labels, table.slide_table).with_inputs([slide])
-    sources = sources_of(input or model, reading.slide_mpp, card) if input or is_slide else []
-    cells = {}
-    if card and input and table != NO_TABLE:
-        samples = samples_of(input, table.given | {"slide_mpp": reading.slide_mpp}, card)
-        cells = {one.source.path: one.columns for one in samples}
-    analyse = None
-    if loaded:
-        analyse = partial(
-            reviewed_result_step, model=loaded, precision=reading.precision, device=reading.device, cells=cells
-        )
+    samples = samples_of(input, table.given | {"slide_mpp": reading.slide_mpp}, card) if card and input else []
+    sources = sources_of(model, reading.slide_mpp, None) if is_slide else [one.source for one in samples]
+    analyse = _analysis(loaded, reading, samples) if loaded else None
     background = Background(card, model.stem if card else "", slide)
     try:
         check_reviews()
@@ -99,7 +96,7 @@ def command(
     elif format is not None:
         slides = _each(analyse, sources, out, format, options, background, reading, guard)
     elif has_suffix(out, WRITTEN_TABLES):
-        slides = _table(loaded, analyse, sources, out, options, reading, guard)
+        slides = _table(loaded, samples, sources, out, options, reading, guard)
     else:
         slides = [_one(analyse, sources, out, options, background, reading, guard)]
     if json:
@@ -179,7 +176,7 @@ def _each(
 
 def _table(
     model: Model | None,
-    analyse: Analyse | None,
+    samples: list[Sample],
     sources: list[Source],
     out: Path,
     options: ExportOptions,
@@ -188,9 +185,13 @@ def _table(
 ) -> list[Report]:
     guard.with_inputs(source.path for source in sources).check_ahead([out], TABLE)
     with job(reading) as (worker, progress):
-        if model and analyse:
-            outcomes = each_source(analyse, sources, worker, progress)
+        if model:
+            patients = Patients(model, samples, reading.precision, worker, within_outlines=True)
+            outcomes = patients.with_covariates(each_source(_analysis(model, reading), sources, worker, progress))
             rows = [with_reviews(row_of(one), model) for one in outcomes]
+            answers = patients.answers(progress) if model.card.answers_for_patients else []
+            of_slide = {name: answer for answer in answers if len(answer.slides) > 1 for name in answer.slides}
+            rows = [replace(row, patient=of_slide.get(row.source.name)) for row in rows]
         else:
             rows = reviewed_rows(sources, worker, progress)
     write_table(
@@ -199,3 +200,8 @@ def _table(
         guard,
     )
     return [facts_of(row) for row in rows]
+
+
+def _analysis(model: Model, reading: Reading, samples: Sequence[Sample] = ()) -> Analyse:
+    cells = {one.source.path: one.columns for one in samples if one.columns and model.card.clinical}
+    return partial(reviewed_result_step, model=model, precision=reading.precision, device=reading.device, cells=cells)

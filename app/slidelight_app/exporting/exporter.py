@@ -21,6 +21,7 @@ from slidelight.reviews.sign_offs import Reviewer
 from slidelight.running.batch import Outcome
 from slidelight.workflows.case import with_model_sizes
 from slidelight.workflows.export import Background, export, export_each, export_model, needs_result, picture_step
+from slidelight.workflows.patients import reviewed_answer
 from slidelight.workflows.review import require_unchanged, reviewed_result_step
 from slidelight_app.jobs.job import Work, as_work, in_worker
 from slidelight_app.jobs.queue import Jobs
@@ -77,6 +78,9 @@ class Exporter:
             runner.call(require_unchanged, progress, {slide.source: slide.fingerprint for slide in listed})
             guard = self._guard.with_inputs(slide.source.path for slide in listed)
             rows = with_model_sizes(list(map(row_of, listed)), model, runner, progress)
+            patients = {slide.patient.samples: slide.patient.images for slide in listed if slide.patient}
+            answers = {own: reviewed_answer(model, own, images, runner=runner, progress=progress) for own, images in patients.items() if model}
+            rows = [replace(row, patient=answers[slide.patient.samples]) if slide.patient else row for row, slide in zip(rows, listed, strict=True)]
             table = prediction_table(model.card.task.number_columns if model else (), rows, anonymous=anonymous)
             write_table(out, *table, guard)
 

@@ -111,14 +111,21 @@ class ClinicalDetails(QObject):
             if is_new or table == self._table:
                 self._table = table
                 self._details.take_rows(samples, is_new=is_new)
+            if is_new:
                 found = sum(bool(one.columns) for one in samples)
                 page.jobs.announced.emit(f"{table.name} has a row for {found:,} of {counted(len(samples), 'slide')}")
+
+        def let_go() -> None:
+            """A table that no longer serves is reported once, and not for each slide that joins."""
+            self._table = None if table == self._table else self._table
 
         page, model = self._page, self._page.worklist.model
         if not (sources := [entry.source for entry in page.worklist.entries.values()]):
             raise UsageError(f"{table}: open the slides first, and then read their table.")
         work = in_worker(table_step, sources, table, model.model.card if model else None)
-        page.jobs.submit(f"Reading {table.name}" * is_new, work, Queue.QUICK).succeeded.connect(take)
+        job = page.jobs.submit(f"Reading {table.name}" * is_new, work, Queue.QUICK)
+        job.succeeded.connect(take)
+        job.failed.connect(let_go)
 
     def _read_again(self) -> None:
         if self._table and self._page.worklist.entries:

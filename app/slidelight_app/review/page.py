@@ -262,8 +262,8 @@ class ReviewPage(QSplitter):
         self.session.refresh()
         self.worklist.require_looked_up()
         self.worklist.arrange()
-        cases = self.worklist.case_names()
-        return [replace(self.worklist.listed(entry), case=cases[entry]) for entry in self.worklist.slides()]
+        cases, patient_of = self.worklist.case_names(), self.worklist.patients.slides_with
+        return [replace(self.worklist.listed(entry), case=cases[entry], patient=patient_of(entry)) for entry in self.worklist.slides()]
 
     def _second_slide(self) -> ReviewedSlide | None:
         return (self.other or self.slide) if self.is_split else None

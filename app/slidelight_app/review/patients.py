@@ -1,6 +1,5 @@
 """The answer for all of a patient's slides together, worked out in the background when it is first wanted."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -15,8 +14,10 @@ from slidelight_app.jobs.job import as_work
 from slidelight_app.jobs.queue import Jobs, Queue
 from slidelight_app.review.entries import WorklistEntry
 from slidelight_app.review.patient_details import PatientDetails
+from slidelight_app.review.shown import PatientSlides
 
 if TYPE_CHECKING:
+    from slidelight.models.model import Model
     from slidelight_app.review.worklist import Worklist
 
 
@@ -48,49 +49,55 @@ class PatientAnswers(QObject):
 
     def answer_for(self, entry: WorklistEntry) -> ShownPatient | None:
         """Return None unless the model answers for patients, and this one has several slides."""
-        worklist, model = self._worklist, self._worklist.model
-        if (
-            not (model and model.model.card.answers_for_patients)
-            or len((patient := self.patient_of(entry)).entries) < 2
-        ):
+        if not (model := self._worklist.model) or not (entries := self._distinct(entry)):
             return None
-        entries = tuple({own.fingerprint or own: own for own in patient.entries}.values())  # A copy counts once.
-        if len(entries) < 2:
-            return None
-        if any(worklist.listed(own).blinded for own in entries):
-            return replace(patient, waiting="Hidden until you have signed off each slide")
-        if waiting := sum(own.is_copying or not (own.prediction or own.error) for own in entries):
-            return replace(patient, waiting=f"Waiting for {counted(waiting, 'slide')}")
-        state = (
-            model,
-            patient.name,
-            [(own.fingerprint, own.prediction, self._details.cells(own.source)) for own in entries],
-        )
+        patient = self.patient_of(entry)
+        if (slides := self.slides_with(entry)) is None:
+            return replace(patient, waiting=self._obstacle(entries))
+        state = model.model.identity, slides, [(one.fingerprint, one.columns) for one in slides.samples]
         if patient.entries not in self._answers or self._answers[patient.entries][0] != state:
             self._answers[patient.entries] = state, replace(patient, waiting="Analysing…")
-            self._ask(patient, entries, state, Queue.BROWSING)
+            self._ask(model.model, patient, slides, state, Queue.BROWSING)
         return self._answers[patient.entries][1]
 
-    def _ask(self, patient: ShownPatient, entries: Sequence[WorklistEntry], state: object, queue: Queue) -> None:
+    def slides_with(self, entry: WorklistEntry) -> PatientSlides | None:
+        """Return those of a patient who has an answer of their own, once it can be worked out and shown."""
+        if not (entries := self._distinct(entry)) or self._obstacle(entries):
+            return None
+        name = self.patient_of(entry).name
+        samples = (replace(self._details.sample(own.source), patient=name, fingerprint=own.fingerprint or "") for own in entries)
+        return PatientSlides(tuple(samples), {own.source: own.prediction for own in entries if own.prediction})
+
+    def _distinct(self, entry: WorklistEntry) -> list[WorklistEntry]:
+        """Two files of one scan count once."""
+        if not (self._worklist.model and self._worklist.model.model.card.answers_for_patients):
+            return []
+        entries = list({own.fingerprint or own: own for own in self.patient_of(entry).entries}.values())
+        return entries if len(entries) > 1 else []
+
+    def _obstacle(self, entries: list[WorklistEntry]) -> str:
+        if any(self._worklist.listed(own).blinded for own in entries):
+            return "Hidden until you have signed off each slide"
+        waiting = sum(own.is_copying or not (own.prediction or own.error) for own in entries)
+        return f"Waiting for {counted(waiting, 'slide')}" if waiting else ""
+
+    def _ask(self, model: "Model", patient: ShownPatient, slides: PatientSlides, state: object, queue: Queue) -> None:
         """Look-ups wait for no embedding, so features that have left the cache are made in the queue of analyses."""
         from slidelight.workflows.patients import reviewed_answer
 
         def take(outcome: Prediction | SlidelightError | None) -> None:
-            if self._answers.get(patient.entries, (None,))[0] is not state:
+            if self._answers[patient.entries][0] is not state:
                 return
             if outcome is None and queue == Queue.BROWSING:
-                self._ask(patient, entries, state, Queue.ANALYSIS)
+                self._ask(model, patient, slides, state, Queue.ANALYSIS)
                 return
-            is_answer = isinstance(outcome, Prediction) and outcome.status != Status.FAILED
-            failure = str(outcome) if isinstance(outcome, SlidelightError) else "Not analysed"
-            shown = replace(patient, answer=outcome) if is_answer else replace(patient, waiting=failure)
+            shown = replace(patient, waiting=str(outcome) if isinstance(outcome, SlidelightError) else "Not analysed")
+            if isinstance(outcome, Prediction) and outcome.status != Status.FAILED:
+                shown = replace(patient, answer=outcome)
             self._answers[patient.entries] = state, shown
             self.changed.emit()
 
-        assert self._worklist.model is not None
-        samples = [self._details.sample(own.source) for own in entries]
-        images = {own.source: own.prediction for own in entries if own.prediction}
-        work = as_work(reviewed_answer, self._worklist.model.model, samples, images, may_embed=queue != Queue.BROWSING)
+        work = as_work(reviewed_answer, model, slides.samples, slides.images, may_embed=queue != Queue.BROWSING)
         job = self._jobs.submit("", work, queue, report_failure=False)
         job.succeeded.connect(take)
         job.failed.connect(take)

@@ -70,7 +70,7 @@ class PredictionPanel(QWidget):
         )
 
     def present_patient(self, patient: ShownPatient | None) -> None:
-        """Where the open slide is one of a patient's several, their answer leads."""
+        """Where the open slide is one of a patient's several, their answer leads if the model learnt from patients."""
         if patient != self._patient:
             self._patient = patient
             self._show_answer()
@@ -86,14 +86,14 @@ class PredictionPanel(QWidget):
         self.show_anyway.setChecked(slide is not None and slide.shows_unfamiliar)
         answer: Prediction | None = None if is_unfamiliar and not self.show_anyway.isChecked() else result
         notes, whose, alone = result.notes if result else (), "", ""
-        if result and (patient := self._patient):
+        if slide and slide.model and result and (patient := self._patient):
             whose = f"Patient {patient.name}, from {counted(len(patient.entries), 'slide')}"
-            if patient.answer and patient.answer.prediction:
+            if slide.model.model.card.per_patient and patient.answer and patient.answer.prediction:
                 answer, notes = patient.answer, tuple(dict.fromkeys((*patient.answer.notes, *notes)))
                 headline, explanation = _answer_text(answer)
                 alone = f"This slide alone: {prediction_text(result)[0]}"
             else:
-                whose, alone = "This slide alone", f"{whose}: {patient.waiting or 'no prediction'}"
+                whose, alone = "", f"{whose}: {patient.waiting or prediction_text(patient.answer)[0]}"
         question, meaning = self._show_details(answer)
         texts = {self.question: "\n".join(filter(None, (whose, question))), self.meaning: meaning, self.alone: alone}
         texts |= {self.headline: headline, self.explanation: explanation, self.notes: "\n".join(notes)}

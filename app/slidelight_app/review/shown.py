@@ -17,6 +17,7 @@ from slidelight.slides.info import SlideInfo
 from slidelight.tasks.prediction import Prediction
 
 if TYPE_CHECKING:
+    from slidelight.cohorts.cohort import Sample
     from slidelight.models.model import Model
 
 
@@ -68,6 +69,14 @@ class ShownSlide:
 
 
 @dataclass(frozen=True)
+class PatientSlides:
+    """All that a patient's answer is worked out from."""
+
+    samples: tuple["Sample", ...]
+    images: Mapping[Source, Prediction]
+
+
+@dataclass(frozen=True)
 class ListedSlide:
     source: Source
     prediction: Prediction | None
@@ -84,3 +93,5 @@ class ListedSlide:
     """Given only for an export."""
     cells: Mapping[str, str] = field(default_factory=dict, compare=False)
     """Its patient's clinical details, which the prediction has used."""
+    patient: PatientSlides | None = field(default=None, compare=False)
+    """Given only for an export, and if its patient has an answer of their own that may be shown."""

@@ -25,7 +25,6 @@ from slidelight.reviews.cases import Findings, model_sizes_text, sizes_by
 from slidelight.reviews.marks import Mark
 from slidelight.reviews.review import Review
 from slidelight.reviews.sizes import Bands
-from slidelight.tasks.prediction import Prediction
 
 PICTURE_WIDTH, PICTURE_HEIGHT, GAP = 148, 100, 6
 TEXT_X = 2 * (PICTURE_WIDTH + GAP) + GAP
@@ -86,8 +85,7 @@ def write_case_report(
             report.section("The model's estimates", 4 * BODY.leading)
             findings = Findings.of_model(case)
             report.fields(findings.lines(bands)) if findings else report.paragraph(f"{BLINDED}.")
-            if case.patient_answer:
-                _patient(report, model[0], case.patient_answer)
+            _meaning(report, model[0], case)
         keys = sorted((one.key for one in pictures.values() if one.key), key=lambda key: key[0].unseen is not None)
         report.section(counted(len(case.slides), "slide"), PICTURE_HEIGHT + 40 + 50 * bool(keys))
         for heatmap, overlay in {key[0].title: key for key in keys}.values():
@@ -101,10 +99,13 @@ def write_case_report(
         report.save(path)
 
 
-def _patient(report: Report, card: ModelCard, answer: Prediction) -> None:
+def _meaning(report: Report, card: ModelCard, case: Case) -> None:
+    """Explain the patient's answer, or that of their only slide, whose notes stand beside its picture."""
+    if (answer := case.slides[0].prediction if len(case.slides) == 1 else case.patient_answer) is None:
+        return
     fields = {"It predicts": question_text(card, answer), "What that means": meaning_of(card, answer)}
     report.fields({name: text for name, text in fields.items() if text})
-    _warn(report, list(answer.notes))
+    _warn(report, list(answer.notes) if case.patient_answer else [])
 
 
 def _bands_key(bands: Bands) -> str:

@@ -13,7 +13,7 @@ from slidelight.reviews.case_columns import SIZE_COLUMNS, case_names, size_cells
 from slidelight.reviews.reporting import REVIEW_COLUMNS, review_cells
 from slidelight.reviews.sign_offs import NO_SIGN_OFFS, SignOffs
 from slidelight.reviews.sizes import NO_SIZES, Bands, ModelSizes, saved_bands
-from slidelight.tasks.prediction import Prediction, Status
+from slidelight.tasks.prediction import PatientAnswer, Prediction, Status
 
 MODEL_SIZE_COLUMNS = ("model_largest_mm", "model_involved_share")
 
@@ -29,6 +29,8 @@ class PredictionRow:
     model_sizes: ModelSizes = NO_SIZES
     case: str | None = None
     """Where no row has one, the slides' names tell their cases."""
+    patient: PatientAnswer | None = None
+    """From all its patient's slides, if they have several."""
 
     @property
     def status(self) -> Status | None:
@@ -51,6 +53,8 @@ def prediction_table(
     of_classes = [name.startswith("probability_") for name in numbers]  # A risk or a number has no deposits.
     header += ["case", *MODEL_SIZE_COLUMNS * (bool(numbers) and all(of_classes))]
     header += SIZE_COLUMNS * (is_reviewed and (not numbers or any(of_classes)))
+    if any(row.patient for row in rows):
+        header += ["patient", *(f"patient_{name}" for name in ("status", "prediction", *numbers))]
     pairs = zip(rows, _cases(rows, anonymous), strict=True)
     return header, [list(map((_cells(row, bands, anonymous) | {"case": case}).get, header)) for row, case in pairs]
 
@@ -78,4 +82,7 @@ def _cells(row: PredictionRow, bands: Bands, anonymous: bool) -> dict[str, objec
     if own := row.prediction:
         cells |= {"prediction": own.prediction, "notes": " ".join(own.notes), **own.numbers()}
         cells |= zip(MODEL_SIZE_COLUMNS, astuple(row.model_sizes), strict=True)
-    return cells | {"sized_by": None} if anonymous else cells
+    if whole := row.patient:
+        answer = {"status": whole.status, "prediction": whole.prediction, **whole.numbers()}
+        cells |= {"patient": whole.patient, **{f"patient_{name}": value for name, value in answer.items()}}
+    return cells | {"sized_by": None, "patient": None} if anonymous else cells

@@ -82,6 +82,8 @@ def _prediction(report: Report, subject: ExportInput, with_probabilities: bool) 
         report.fields({"In figures": result.chances})
     if card and (meaning := meaning_of(card, result)):
         report.fields({"What that means": meaning})
+    if card and card.per_patient:
+        report.fields({"Other slides": "This is from one slide. A case report has the answer from all the patient’s."})
     for name, probability in result.probabilities.items() if with_probabilities else ():
         report.room(BODY.leading)
         x, colour = LEFT + NAME_COLUMN + 36, ACCENT if name == result.prediction else "#9aa3b0"

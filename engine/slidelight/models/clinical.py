@@ -37,7 +37,7 @@ class ClinicalModel(BaseModel, frozen=True):
     @property
     def image_alone(self) -> str:
         """The note on an answer that had no clinical columns."""
-        return f"This is from the slide alone. The model can also use {listed(self.names)}, from a table."
+        return f"This is from the image alone. The model can also use: {listed(self.names)}."
 
     def joined(
         self, image: Prediction, cells: Mapping[str, str], task: Task, networks: NetworkKind, doubt: Doubt | None

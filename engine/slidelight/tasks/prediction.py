@@ -123,7 +123,7 @@ class Prediction:
         if self.prediction in self.probabilities:
             return f"{self.prediction} {percent(self.probabilities[self.prediction])}"
         if self.risk is not None:
-            return f"{self.prediction}, {_times(self.risk)}× the average"
+            return f"{self.prediction}, {_times(self.risk)}× average"
         return f"{self.prediction}, {self.chances.replace('likely from', 'likely')}"
 
     @property
@@ -148,7 +148,7 @@ class PatientAnswer(Prediction):
 
 
 def _times(risk: float) -> str:
-    return f"{math.exp(risk):#.2g}".rstrip(".") if risk < 2 else f"{math.exp(min(risk, 99)):.0f}"
+    return f"{math.exp(risk):#.2g}".rstrip(".") if risk < math.log(10) else f"{math.exp(min(risk, 99)):.0f}"
 
 
 def percent(probability: float) -> str:

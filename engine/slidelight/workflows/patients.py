@@ -98,14 +98,14 @@ def reviewed_answer(
     may_embed: bool = True,
     runner: Runner = IN_PROCESS,
     progress: Progress = SILENT,
-) -> Prediction:
+) -> PatientAnswer:
     """Answer for one patient as the window shows their slides. Unless it `may_embed`, having to cancels it."""
 
     def give_up(_: Update) -> None:
         raise Cancelled  # Only embedding reports progress.
 
     patients = Patients(model, samples, precision, runner, dict(images), within_outlines=True)
-    return patients.answer(samples, progress if may_embed else Progress(give_up)).without_tiles()
+    return patients.answer(samples, progress if may_embed else Progress(give_up))
 
 
 def with_patient(

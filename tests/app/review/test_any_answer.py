@@ -86,6 +86,8 @@ def test_a_patients_risk_takes_clinical_details_as_predict_does_and_is_signed_of
     rows = list(csv.DictReader((tmp_path / "table.csv").read_text("utf-8-sig").splitlines()))
     assert [float(row["risk"]) for row in rows] == pytest.approx([own.result.risk for own in expected])
     assert [(row["review"], row["reviewer_label"]) for row in rows] == [("reviewed", ""), ("reviewed", ""), ("", "")]
+    assert [row["patient"] for row in rows] == ["S24-100", "S24-100", ""]
+    assert float(rows[0]["patient_risk"]) == pytest.approx(expected.patients[0].risk)
     assert not [title for title in rows[0] if "largest" in title]
     assert measure_agreement().questions == []
     with pytest.raises(UsageError, match="no classes to export"):
