@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from slidelight.cohorts.draft import Draft, Edits
+from slidelight.cohorts.endpoints import Endpoint
 from slidelight.cohorts.labelling import Labelling, read_cohort
 from slidelight.cohorts.saved_edits import KeptEdits, edits_file, load_edits, save_edits
 from slidelight.core.errors import FileError
@@ -28,6 +29,17 @@ def test_stored_edits_are_made_again_and_those_of_absent_slides_are_kept(tmp_pat
     assert draft.edits(edits) == edits
 
 
+def test_stored_endpoints_and_covariates_are_read_and_an_earlier_label_column_becomes_an_endpoint(tmp_path):
+    kept = load_edits(STORED.parents[1] / "v3" / STORED.name)
+    assert kept.endpoints == (
+        Endpoint(task="survival", column="days", event_column="died", event_values=("2",)),
+        Endpoint(task="ordinal", column="grade", order=("quiet", "wild")),
+    )
+    assert kept.applied_to(Labelling()).covariates == ("age",)
+    (file := tmp_path / "edits.json").write_text('{"version": 1, "columns": {"label": "MSI", "patient": "id"}}')
+    assert load_edits(file) == KeptEdits(columns={"patient": "id"}, endpoints=[Endpoint(column="MSI")])
+
+
 def test_a_label_that_was_since_corrected_in_the_table_is_not_overruled(tmp_path):
     touch(tmp_path, "1.svs", "2.svs")
     (table := tmp_path / "labels.csv").write_text("slide,label\n1,corrected\n2,a\n")
@@ -42,6 +54,6 @@ def test_the_file_is_private_and_a_newer_one_is_refused(tmp_path):
     save_edits(file := edits_file(tmp_path, Labelling()), KeptEdits(sheet="Labels"))
     assert load_edits(file).sheet == "Labels"
     assert os.name == "nt" or file.stat().st_mode & 0o077 == 0
-    file.write_text('{"version": 2}')
+    file.write_text('{"version": 3}')
     with pytest.raises(FileError, match="newer Slidelight"):
         load_edits(file)

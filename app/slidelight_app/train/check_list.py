@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
-from slidelight_app.ui.widgets import plain_tip
+from slidelight_app.ui.widgets import GAP, plain_tip
 
 
 class CheckList(QListWidget):
@@ -22,6 +22,7 @@ class CheckList(QListWidget):
         for text in options:
             item = QListWidgetItem(text, self)
             item.setCheckState(Qt.CheckState.Unchecked)
+            item.setSizeHint(QSize(0, self.fontMetrics().height() + GAP))
             item.setToolTip(plain_tip(text))
 
     def tick(self, values: Iterable[object]) -> None:

@@ -18,7 +18,7 @@ from slidelight.workflows.compare import Comparison, Grid
 from slidelight_app.train.check_list import CheckList
 from slidelight_app.train.result_page import ResultPage
 from slidelight_app.ui.dialogs import ask
-from slidelight_app.ui.parts import TextTable
+from slidelight_app.ui.parts import TextTable, show_tab
 from slidelight_app.ui.widgets import GAP, MARGIN, button, column, frame, label, plain_caption, row
 
 FIT = Qt.AspectRatioMode.KeepAspectRatio
@@ -82,7 +82,7 @@ class ComparisonPage(ResultPage):
         self.tabs.addTab(self.table, "Figures")
         self.pairs = TextTable(pairs.title)
         self.pairs.fill(pairs.headings, pairs.texts())
-        self.tabs.setTabVisible(self.tabs.addTab(self.pairs, "Differences"), bool(pairs.rows))
+        show_tab(self.tabs, self.tabs.addTab(self.pairs, "Differences"), bool(pairs.rows))
         for path in comparison.pictures:
             self.tabs.addTab(
                 _Picture(path), plain_caption(path.stem.replace("_", " ").capitalize().replace("Roc", "ROC"))

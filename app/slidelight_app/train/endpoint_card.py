@@ -12,7 +12,7 @@ from slidelight.cohorts.proposals import FEWEST_GRADES, MOST_ENDINGS, TableColum
 from slidelight.core.text import counted
 from slidelight.tasks.kinds import TaskName
 from slidelight_app.train.preparation import Preparation
-from slidelight_app.ui.fields import Choice
+from slidelight_app.ui.fields import FIELD_HEIGHT, Choice
 from slidelight_app.ui.parts import empty, scrolling
 from slidelight_app.ui.widgets import (
     MARGIN,
@@ -54,9 +54,10 @@ class EndpointCard(QFrame):
         self.events, self.order = EventValues(preparation.choose_event), GradeOrder(preparation.choose_order)
         self._words = label(role="muted", wrap=True)
         self._more = button("More columns…", preparation.offer_columns, tip="Predict several columns in one run")
-        self._as, self._ending = label("as"), frame(row(label("The event is in"), self.event_column, None))
+        self._as = label("as")
+        self._ending = frame(row(label("The event happened where"), self.event_column, self.events, grow=2))
         first = row(label("Predict", "heading"), self.label_column, self._as, self.task, None, self._more)
-        self.setLayout(column(self.tabs, first, self._ending, self.events, self.order, self._words, margin=MARGIN))
+        self.setLayout(column(self.tabs, first, self._ending, self.order, self._words, margin=MARGIN))
 
     def show_state(self) -> None:
         state, own, draft = self._preparation, self._preparation.shown.endpoint, self._preparation.draft
@@ -123,19 +124,18 @@ class _Line(QWidget):
         self._items = row()
         self._area = scrolling(frame(row(self._items, None), "panel"))
         self._area.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._area.setFixedHeight(FIELD_HEIGHT + MARGIN)
         self.setLayout(row(label(caption), self._area, grow=1))
 
     def _fill(self, widgets: list[QWidget]) -> None:
         empty(self._items)
         for widget in widgets:
             self._items.addWidget(widget)
-        self._area.setFixedHeight(max((own.sizeHint().height() for own in widgets), default=0) + MARGIN)
-        self.setVisible(bool(widgets))
 
 
 class EventValues(_Line):
     def __init__(self, choose: Callable[[tuple[str, ...]], None]) -> None:
-        super().__init__("It happened where that says")
+        super().__init__("says")
         self._choose, self.boxes = choose, dict[str, QCheckBox]()
 
     def show_values(self, counts: dict[str, int], chosen: tuple[str, ...], unit: str) -> None:
@@ -179,3 +179,4 @@ class GradeOrder(_Line):
         if not is_settled:
             widgets.append(button("Use this order", partial(self._choose, classes), primary=True))
         self._fill(widgets if classes else [])
+        self.setVisible(bool(classes))

@@ -22,7 +22,7 @@ from slidelight_app.train.gallery import GalleryItem, SlideGallery
 from slidelight_app.train.headlines import Headlines
 from slidelight_app.train.score_charts import IntervalBars, SurvivalCurves, ValueScatter
 from slidelight_app.ui.charts import Chart, draw_calibration, draw_roc, key_text
-from slidelight_app.ui.parts import TextTable, card
+from slidelight_app.ui.parts import TextTable, card, show_tab
 from slidelight_app.ui.widgets import GAP, MARGIN, button, column, frame, label, plain_caption, plain_tip, row
 
 PLOTS = {
@@ -76,7 +76,7 @@ class MetricsPanel(QWidget):
         self.tabs = QTabWidget()
         self.tabs.addTab(self.mistakes, MISTAKES)
         self.tabs.addTab(self.breakdown, "By patient and site")
-        self.tabs.setTabVisible(self.tabs.addTab(self.doubtful, DOUBTFUL), False)
+        show_tab(self.tabs, self.tabs.addTab(self.doubtful, DOUBTFUL), False)
         self.tabs.setCornerWidget(self._why)
         self.tabs.currentChanged.connect(self._offer_why)
         self.tabs.setMinimumHeight(self.mistakes.cell.height() + 48)
@@ -117,9 +117,7 @@ class MetricsPanel(QWidget):
         self.rivals.show_estimates(rivals or {})
         self._rivals_note.setText(f"{metrics.slides.chief_title}, with its 95% interval")
         shown = self._draw(metrics)
-        if len(rivals or ()) > (
-            1 if len(shown) == 1 else 2
-        ):  # Beside three plots, the baseline alone is not worth one.
+        if len(rivals or ()) > min(len(shown), 2):  # Beside three plots, the baseline alone gets none.
             shown.add("rivals")
         for key, plot in self._plots.items():
             plot.setVisible(key in shown)
@@ -150,7 +148,7 @@ class MetricsPanel(QWidget):
         tab = self.tabs.indexOf(self.doubtful)
         self.doubtful.show_items([replace(self._item(slide), tip=CHECK_LABEL) for slide in slides])
         self.tabs.setTabText(tab, f"{DOUBTFUL} ({len(slides):,})")
-        self.tabs.setTabVisible(tab, bool(slides))
+        show_tab(self.tabs, tab, bool(slides))
 
     def _gallery(self, pictures: Pictures, name: str) -> SlideGallery:
         gallery = SlideGallery(pictures, name, note_lines=2, width=144)

@@ -199,11 +199,15 @@ class Preparation(QObject):
 
     def edit(self, draft: Draft) -> None:
         self.shown.drafts.append(draft)
-        self._keep()
-        self._follow()
+        self._follow_edit()
 
     def undo(self) -> None:
         self.shown.undo()
+        self._follow_edit()
+
+    def _follow_edit(self) -> None:
+        for own in self.readings:
+            own.take_patients(self.shown.drafts[-1].patients)
         self._keep()
         self._follow()
 
@@ -256,6 +260,9 @@ class Preparation(QObject):
         self.place = self.place if self.place < len(self.readings) else 0
         for own in self.readings:
             own.resume(self._kept)
+        patients = {source: patient for draft in self._drafts for source, patient in draft.patients.items()}
+        for own in self.readings:
+            own.take_patients(patients)
         if self._drafts:
             self._keep()
         elif self._is_outdated(self.error):

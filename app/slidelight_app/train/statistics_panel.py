@@ -33,7 +33,7 @@ from slidelight_app.ui import choosers
 from slidelight_app.ui.charts import Chart, key_text
 from slidelight_app.ui.dialogs import ask
 from slidelight_app.ui.fields import Choice, float_field
-from slidelight_app.ui.parts import TextTable
+from slidelight_app.ui.parts import TextTable, show_tab
 from slidelight_app.ui.widgets import GAP, MARGIN, button, column, frame, label, plain_tip, row, show_text
 
 SAVE_TIP = "Predictions, folds, tables, plots and methods, with one page for a reviewer to read"
@@ -105,7 +105,7 @@ class StatisticsPanel(QWidget):
 
         self._present(entry.name, as_headline(own.metrics, own.per_patient), own.differences, results)
         self.tables["repeats"].show_table(repeats_table(own))
-        self.tabs.setTabVisible(REPEATS, bool(own.repeats))
+        show_tab(self.tabs, REPEATS, bool(own.repeats))
 
     def show_results(self, name: str, results: Results) -> None:
         self._present(name, results.metrics, results.differences, lambda: results)
@@ -128,7 +128,7 @@ class StatisticsPanel(QWidget):
         show_text(self.differences, "\n".join(words))
         findings = metrics.slides.findings if isinstance(metrics, ClassificationBreakdown) else {}
         for number, shown in ((PREDICTIVE_VALUES, findings), (CURVES, findings), (REPEATS, False)):
-            self.tabs.setTabVisible(number, bool(shown))
+            show_tab(self.tabs, number, bool(shown))
         self._show_task_tables()
         self._draw(findings)
         self._offer((None, [], None))
@@ -136,7 +136,7 @@ class StatisticsPanel(QWidget):
 
     def _offer(self, loaded: tuple[Results | None, list[str], Table | None]) -> None:
         self._results, self._columns, risks = loaded
-        self.tabs.setTabVisible(RISK_GROUPS, risks is not None)
+        show_tab(self.tabs, RISK_GROUPS, risks is not None)
         if risks:
             self.tables["risk_groups"].show_table(risks)
         self.open_button.hide()
@@ -145,7 +145,7 @@ class StatisticsPanel(QWidget):
         self.save_button.setToolTip(plain_tip(SAVE_TIP if self._results else NO_RECORD))
         self.by.offer({"": "Choose a column"} | {name: name for name in self._columns})
         self.by.choose("")
-        self.tabs.setTabVisible(GROUPS, bool(self._columns))
+        show_tab(self.tabs, GROUPS, bool(self._columns))
         shown = [number for number in range(self.tabs.count()) if self.tabs.isTabVisible(number)]
         self.tabs.setVisible(bool(shown))
         self.tabs.setCurrentIndex(next((number for number in shown if number != GROUPS), GROUPS))

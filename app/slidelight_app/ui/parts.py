@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QSizePolicy,
     QTableWidget,
     QTableWidgetItem,
+    QTabWidget,
     QToolButton,
     QWidget,
 )
@@ -108,6 +109,12 @@ def menu_button(menu: QMenu, name: str, icon_name: str = "more") -> QToolButton:
     widget.setAccessibleName(name)
     widget.setToolTip(plain_tip(name))
     return widget
+
+
+def show_tab(tabs: QTabWidget, index: int, shown: bool) -> None:
+    """Qt forgets that the tabs need laying out again when one is set to what it is already."""
+    if tabs.isTabVisible(index) != shown:
+        tabs.setTabVisible(index, shown)
 
 
 def paint_placeholder(widget: QWidget, text: str) -> None:

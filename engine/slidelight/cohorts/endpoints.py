@@ -57,11 +57,11 @@ def reading_words(cohort: Cohort) -> str:
         return ""
     targets, unit = one_for_each_patient(cohort).targets, "patient" if cohort.per_patient else "slide"
     low, middle, high = np.quantile(targets[:, 0] if targets.ndim == 2 else targets, [0, 0.5, 1])
-    spread = f"from {low:,g} to {high:,g}, and half are below {middle:,g}"
+    spread = f"from {low:,g} to {high:,g}, with a median of {middle:,g}"
     if cohort.task.kind != "survival":
         return f"The values of {counted(len(targets), unit)} run {spread}."
     events = int(targets[:, 1].sum())
     return (
-        f"{counted(events, unit)} had the event, and {len(targets) - events:,} had not by the end of their follow-up. "
+        f"{counted(events, unit)} had the event, and {len(targets) - events:,} were followed without it. "
         f"The times run {spread}."
     )

@@ -1,9 +1,10 @@
 """One folder and its table, read for each of several endpoints."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from slidelight.bags.sources import Source
 from slidelight.cohorts.check import Check
 from slidelight.cohorts.columns import AmbiguousTableError
 from slidelight.cohorts.draft import Draft
@@ -48,6 +49,11 @@ class Reading:
         if self.draft and (edited := kept.edited(self.draft)) != self.draft:
             self.drafts.append(edited)
             self.has_earlier_edits = True
+
+    def take_patients(self, patients: Mapping[Source, str]) -> None:
+        """Whose slide is whose does not depend on the endpoint, so what the user has said of it holds for each."""
+        if self.draft and (own := {s: patients[s] for s in self.draft.labels if s in patients}) != self.draft.patients:
+            self.drafts.append(replace(self.draft, patients=own))
 
     def undo(self) -> None:
         self.drafts.pop()

@@ -20,7 +20,7 @@ from slidelight.core.home import data_folder
 class KeptEdits(BaseModel, frozen=True):
     """The choices and edits for one folder with one source of labels."""
 
-    version: Literal[3] = 3
+    version: Literal[2] = 2
     columns: dict[str, str] = {}
     """Of the slides, patients, sites and splits."""
     endpoints: tuple[Endpoint, ...] = ()
@@ -39,7 +39,7 @@ class KeptEdits(BaseModel, frozen=True):
         columns = dict(stored.get("columns", {}))
         label = columns.pop("label", "")
         endpoints = [{"column": label}] if label or stored.get("edits") else []
-        return stored | {"version": 3, "columns": columns, "endpoints": endpoints}
+        return stored | {"version": 2, "columns": columns, "endpoints": endpoints}
 
     def applied_to(self, labelling: Labelling) -> Labelling:
         choices = {"sheet", "columns", "covariates", "patients_from_names"}

@@ -43,7 +43,7 @@ def test_survival_is_proposed_and_its_event_can_be_swapped(qtbot, window, view, 
     assert {"Survival", "A number", "Ordered grades", "Classes", "G1 < G2 < G3"} <= set(proposals)
     assert [title for title, box in page.chooser.boxes.items() if box.isChecked()] == ["days"]
     push(page, "Continue")
-    assert "26 patients had the event, and 15 had not" in words(checked(page))
+    assert "26 patients had the event, and 15 were followed" in words(checked(page))
     assert [box.text() for box in page.endpoint.events.boxes.values() if box.isChecked()] == ["“1” (26 patients)"]
     assert "died" not in {page.covariates.list.item(at).text() for at in range(page.covariates.list.count())}
 
@@ -54,7 +54,7 @@ def test_survival_is_proposed_and_its_event_can_be_swapped(qtbot, window, view, 
     drag(cards["Had the event"].gallery, cards[None].gallery)
     push(page, "Swap")
     tick(checked(page), "age")
-    assert "15 patients had the event, and 25 had not" in words(checked(page))
+    assert "15 patients had the event, and 25 were followed" in words(checked(page))
 
     qtbot.addWidget(again := SetUpPage(window.jobs, view._pictures))
     for path in study:
@@ -79,6 +79,21 @@ def test_bad_columns_are_named_with_their_rows_and_hold_training_back(window, vi
     assert "Which value means that the event happened?" in words(page)
     push(page.empty_state, "2")
     assert (checked(page).cohort().task.event_values, page.start_button.isEnabled()) == (("2",), True)
+
+
+def test_slides_put_with_one_patient_stay_together_for_every_column(window, view, checked, study):
+    drop(window, *study)
+    predict(page := checked(view.set_up), "size", "grade")
+    draft = checked(page).preparation.draft
+    pair = [source for source in draft.labels if source.name in ("s1a", "s2a")]
+    page.board.edited.emit(draft.joined(pair, "twins"))
+
+    def patients():
+        return [{m.patient for m in order.cohort.samples if m.source in pair} for order in page.orders()]
+
+    assert patients() == [{"twins"}] * 2
+    push(page, "Undo")
+    assert patients() == [{"p1", "p2"}] * 2
 
 
 def test_grades_are_put_in_order(window, view, checked, study):
