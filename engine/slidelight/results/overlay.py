@@ -87,8 +87,9 @@ def _draw_side(
     tissue = _tissue_in(heatmap, region, size)
     own = cache(lambda: _sampled(heatmap, region, size, smooth=False))
     entries = np.full(size[::-1], NO_TILE, np.uint16)
+    styled = cache(lambda: _sampled(heatmap, region, size, smooth=True)) if overlay.style == Style.SMOOTH else own
     if fill:
-        values = _sampled(heatmap, region, size, smooth=True) if overlay.style == Style.SMOOTH else own()
+        values = styled()
         # A tile's own value decides whether it shows, so smoothing cannot sink a lone tile below the threshold.
         shown = ((own() if overlay.threshold else values) >= overlay.threshold) & tissue
         entries = np.where(shown, values * 255 + 0.5, NO_TILE).astype(np.uint16)
@@ -102,7 +103,8 @@ def _draw_side(
         if heatmap.regions and _is_large(heatmap, region, size) and not overlay.threshold:
             inside = heatmap.regions().mask(region, size)
         else:
-            inside = (own() >= (overlay.threshold or OUTLINE_LEVEL)) & tissue
+            # A class has a border wherever it leads. On a scale, a tile that is just above the level must show whole.
+            inside = ((own if heatmap.ticks else styled)() >= (overlay.threshold or OUTLINE_LEVEL)) & tissue
         entries[_rim(inside, border_px(line_px))] = SHADE
         entries[_rim(inside, line_px)] = BORDER
     return table.view(np.uint32).take(entries).view(np.uint8).reshape(size[1], size[0], 4)
