@@ -1,21 +1,30 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.special import expit, logit
 from scipy.stats import norm
 
 from slidelight.comparison.differences import holm
-from slidelight.tasks.bootstrap import cross_validation_inflation, estimate, weighted_auc
+from slidelight.tasks.bootstrap import Resampling, estimate, weighted_auc
 from slidelight.tasks.classification.findings import calibration_line, net_benefit
 from slidelight.tasks.classification.measuring import measure
 from slidelight.tasks.classification.predictive_values import predictive_value
 from slidelight.tasks.difference import difference_of, jackknifed
-from slidelight.training.subgroups import groups_in
+from slidelight.tasks.numeric.regression import Regression
+from slidelight.tasks.prediction import Prediction, Status
+from slidelight.tasks.survival.metrics import RISK_GROUPS, measure_survival
+from slidelight.tasks.survival.risk_sets import weighted_log_ratio
+from slidelight.training.scored_slides import ScoredSlide
+from slidelight.training.study import Member, Study
+from slidelight.training.subgroups import groups_in, subgroups
+from support.null_studies import TASKS, Design, rejected
 
 
-def between(first, second, positive, groups=None, inflation=1, repeats=1):
+def between(first, second, positive, groups=None, repeats=1):
     groups = np.arange(len(positive)) if groups is None else groups
     figures = (jackknifed([weighted_auc(scores, positive)] * repeats, groups) for scores in (first, second))
-    return difference_of(*figures, inflation)
+    return difference_of(*figures)
 
 
 def two_models(random, positive, gap=0.0):
@@ -34,30 +43,72 @@ def test_two_aucs_differ_as_by_delong():
     assert found.p == pytest.approx(2 * norm.sf(abs(wins.mean()) / error), abs=0.01)
 
 
-def test_one_true_null_in_twenty_is_rejected_and_a_real_gain_is_found():
-    random, positive = np.random.default_rng(0), np.arange(100) < 40
-    null, real = (
-        [between(*two_models(random, positive, gap), positive).is_clear for _ in range(600)] for gap in (0, 1)
+@pytest.mark.parametrize("design", [Design(60), Design(40, most_slides=4), Design(90, sites=15)])
+def test_one_true_null_in_twenty_is_rejected_in_every_task(design):
+    rates = [rejected(kind, design, 150) for kind in TASKS]
+    assert 0.025 < np.mean(rates) < 0.07
+    assert max(rates) < 0.1
+
+
+def test_so_it_is_for_cross_validated_models_with_nothing_to_learn():
+    assert 0.02 < rejected("classification", Design(60, trained=True, signal=0), 300) < 0.085
+
+
+def test_a_real_gain_is_found_and_slides_taken_for_patients_would_find_false_ones():
+    assert rejected("regression", Design(250), 30, gain=1) > 0.7
+    assert rejected("regression", Design(40, most_slides=6), 50, by_slide=True) > 0.15
+
+
+def test_cox_and_the_log_rank_test_agree_with_statsmodels():
+    from statsmodels.duration.hazard_regression import PHReg
+    from statsmodels.duration.survfunc import survdiff
+
+    random, patients = np.random.default_rng(0), np.arange(400)
+    terms, events = random.normal(size=(400, 2)).cumsum(axis=1), random.random(400) < 0.6
+    targets = np.column_stack([np.ceil(20 * random.exponential(np.exp(-terms @ [0.1, 0.05]))), events])
+    figures = jackknifed([weighted_log_ratio(targets, terms)], patients)
+    own, theirs = difference_of(figures, 0 * figures), PHReg(targets[:, 0], terms, events).fit()
+    assert own.value == pytest.approx(theirs.params[0])
+    assert (own.low, own.high) == pytest.approx(theirs.conf_int()[0], abs=0.02)
+    assert np.isnan(weighted_log_ratio(targets, 1.0 * events[:, None])(np.ones((400, 1))))
+    answers = [Prediction(Status.OK, RISK_GROUPS[int(risk > 0)], risk=risk) for risk in terms[:, 0]]
+    once, twice = (
+        measure_survival(
+            np.tile(targets, (n, 1)), answers * n, Resampling(np.tile(patients, n)), brief=False
+        ).log_rank_p
+        for n in (1, 2)
     )
-    assert 0.03 < np.mean(null) < 0.07
-    assert np.mean(real) > 0.7
+    assert once == pytest.approx(survdiff(targets[:, 0], events, terms[:, 0] > 0)[1], rel=0.15)
+    assert twice == pytest.approx(once, rel=0.3)
 
 
-def test_so_it_is_for_two_equally_good_cross_validated_models():
-    random, positive, folds, rejected = np.random.default_rng(0), np.arange(80) % 2 == 0, np.arange(80) % 5, []
-
-    def out_of_fold():
-        features, scores = random.normal(size=(80, 20)) + 0.2 * positive[:, None], np.zeros(80)
-        for own in (folds == fold for fold in range(5)):
-            ends = features[~own & positive].mean(axis=0), features[~own & ~positive].mean(axis=0)
-            scores[own] = (features[own] - np.mean(ends, axis=0)) @ np.subtract(*ends)
-        return scores
-
-    for _ in range(400):
-        scores = out_of_fold(), out_of_fold()
-        auc = np.mean([weighted_auc(own, positive)(np.ones((80, 1))) for own in scores])
-        rejected.append(between(*scores, positive, inflation=cross_validation_inflation(auc)).is_clear)
-    assert 0.025 < np.mean(rejected) < 0.085
+def test_a_group_is_set_against_the_other_groups_own_figures_and_not_against_them_pooled():
+    """Age tells so much that the young and the old together are easily ranked. Each third alone is as hard."""
+    random, task = np.random.default_rng(0), Regression()
+    thirds, seen = np.arange(240) // 80, random.normal(size=80).tolist() * 3
+    truth, values = 10 * thirds + seen + np.tile(random.normal(size=80), 3), 10 * thirds + seen
+    slides = [
+        ScoredSlide(
+            Status.OK,
+            str(value),
+            value=value,
+            interval=(0, 1),
+            name=str(n),
+            path=Path(),
+            kind="features",
+            label=str(truth[n]),
+            patient=None,
+            site=None,
+            group=n,
+        )
+        for n, value in enumerate(values)
+    ]
+    members = [Member(name=str(n), columns={"age": str(n)}) for n in range(240)]
+    study = Study.model_construct(members=members, scored=(slides,), per_patient=False, seed=0)
+    metrics = task.measure(truth, slides, [task] * 240, Resampling(np.arange(240)))
+    assert [own.against_rest.value for own in subgroups(task, study, metrics, "age")] == pytest.approx(
+        [0] * 3, abs=0.01
+    )
 
 
 def test_copies_of_slides_and_repeats_are_no_new_patients():
@@ -116,9 +167,10 @@ def test_several_classes_have_one_finding_each_and_one_for_any_but_the_negative(
         ([*map(str, range(40, 49)), ">89", "NA"], ["Under 43", "43 to under 46", "46 or more", "Not given"]),
         (["0"] * 30 + ["1", "2", "3", "4", "5", "6"], ["Under 1", "1 or more"]),
         (["F", "f ", "F", "M", "[Not Available]"], ["F", "M", "Not given"]),
+        (["02", "06", "12", "14", "15", "19"], ["02", "06", "12", "14", "15", "19"]),
         (["1", "2", "3", "2"], ["1", "2", "3"]),
         (["big"] * 9 + [f"id {number}" for number in range(20)], ["big", "All others"]),
     ],
 )
 def test_a_column_is_cut_into_groups(cells, groups):
-    assert groups_in(cells, range(len(cells)))[1] == groups
+    assert groups_in("column", cells, range(len(cells)))[1] == groups

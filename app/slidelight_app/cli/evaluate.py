@@ -5,6 +5,7 @@ from cyclopts import Parameter
 
 from slidelight.evaluation.outlined_cohort import Annotations
 from slidelight.exports.study.summary import summary
+from slidelight.exports.study.table import text_of
 from slidelight.models.file import load_model
 from slidelight.workflows.evaluate import StudiedEvaluation, evaluate
 from slidelight_app.cli.cohort_options import DEFAULT_LABELS, Labels
@@ -79,9 +80,9 @@ def command(
 
 
 def _show(evaluation: StudiedEvaluation) -> None:
-    for name, figures in list(evaluation.metric_sets().items())[:SETS_SHOWN]:
+    for name, figures in list({**evaluation.results.sets, **evaluation.results.site_sets}.items())[:SETS_SHOWN]:
         show(f"{name} ({figures.count:,}), with 95% intervals")
-        show_fields({f"  {figures.TITLES[key]}": value or "–" for key, value in figures.headlines().items()})
+        show_fields({f"  {figures.TITLES[key]}": text_of(value) for key, value in figures.headlines().items()})
     show_statistics(evaluation.results)
     if evaluation.localised:
         show(evaluation.heatmap_scores)

@@ -32,7 +32,12 @@ def show_statistics(results: Results) -> None:
     """Show the differences, and the tables that were asked for."""
     if results.metrics and results.differences:
         show("\n".join(["", *(difference_words(results.metrics, *pair) for pair in results.differences.items())]))
-    wanted = {"repeats", "subgroups", *(("predictive_values", "probabilities") if results.asked.prevalence else ())}
+    wanted = {
+        "repeats",
+        "risk_groups",
+        "subgroups",
+        *(("predictive_values", "probabilities") if results.asked.prevalence else ()),
+    }
     for table in statistics_tables(results):
         if table.name in wanted:
             show_table(table.brief())

@@ -72,13 +72,15 @@ def command(
         )
         advice = trainings[0].model.card.choice and worker.call(advice_step, SILENT, reading.device)
     if json:
-        facts = [training_facts(one, one.results) | {"report": report} for one in trainings]
+        facts = [training_facts(one, one.results) | {"report": one.report} for one in trainings]
         print_json(facts[0] if len(facts) == 1 else {"models": facts})
     else:
         for number, one in enumerate(trainings):
             if number:
                 show("")
             show_training(one, one.results)
-    for message in filter(None, (report and f"The results are in {report}. Open {INDEX} to read them.", advice)):
-        say(message)
+    for folder in filter(None, (one.report for one in trainings)):
+        say(f"The results are in {folder}. Open {INDEX} to read them.")
+    if advice:
+        say(advice)
     return int(any(one.failures for one in trainings))

@@ -12,6 +12,7 @@ from slidelight.core.progress import Progress, Update
 from slidelight.core.runner import Runner
 from slidelight.exports.study.results import Results
 from slidelight.exports.study.summary import cross_validation, statistics
+from slidelight.exports.study.table import text_of
 from slidelight.models.description import reason_for, views_of
 from slidelight.models.settings import Settings
 from slidelight.training.records import Training
@@ -137,14 +138,14 @@ def show_training(training: Training, results: Results | None = None) -> None:
     if task.kind == "classification" and task.sensitivity:
         fields["Threshold"] = f"for a sensitivity of {task.sensitivity:.0%}"
     show_fields(fields)
-    sets = validation.metric_sets(sites=False)
+    sets = results.sets if results else validation.metric_sets(sites=False)
     rows = {"(95% interval)": list(sets)} | {
-        title: [str(figures.headlines()[key] or "–") for figures in sets.values()]
+        title: [text_of(figures.headlines()[key]) for figures in sets.values()]
         for key, title in validation.headline.TITLES.items()
     }
-    width = max(len(cell) for cells in rows.values() for cell in cells) + 2
+    widths = [max(map(len, column)) + 2 for column in zip(*rows.values(), strict=True)]
     show("")
-    show_fields({title: "".join(cell.ljust(width) for cell in cells).rstrip() for title, cells in rows.items()})
+    show_fields({title: "".join(map(str.ljust, cells, widths)).rstrip() for title, cells in rows.items()})
     if results:
         show_statistics(results)
     show("\n".join(["", f"Verdict: {card.verdict}", *card.warnings]))

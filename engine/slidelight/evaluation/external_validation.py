@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 
-import numpy as np
-
 from slidelight.bags.recipe import known_encoders
 from slidelight.cohorts.check import Check
 from slidelight.cohorts.cohort import Cohort, label_key
@@ -20,8 +18,9 @@ from slidelight.tasks.bootstrap import Resampling
 from slidelight.tasks.difference import Difference
 from slidelight.tasks.kinds import AnyBreakdown, AnyTask
 from slidelight.tasks.metrics import Metrics
-from slidelight.tasks.prediction import Status
-from slidelight.training.differences import rival_differences
+from slidelight.tasks.prediction import Prediction, Status
+from slidelight.tasks.task import Task
+from slidelight.training.differences import groups_of, rival_differences
 from slidelight.training.leakage import labelled_fingerprints
 from slidelight.training.scored_slides import ScoredSlide
 from slidelight.training.study import COUNTED, Study
@@ -56,6 +55,8 @@ class Evaluation:
     study: Study
     paired: Mapping[str, AnyBreakdown] = field(default_factory=dict)
     """Against a second model: the figures of "this" and the "other", on the slides that both could count."""
+    alone: Mapping[str, AnyBreakdown] = field(default_factory=dict)
+    """With covariates: the figures of the "clinical" columns alone, and of the "image" alone."""
     differences: Mapping[str, Difference] = field(default_factory=dict)
     pairing_notes: tuple[str, ...] = ()
 
@@ -65,7 +66,8 @@ class Evaluation:
         if metrics := self.metrics:
             sets = {} if self.card.per_patient else {"Slides": metrics.slides}
             sets |= {"Patients": metrics.patients} if not sets or metrics.patients.count != metrics.slides.count else {}
-        others = {"Without the uncertain": self.confident, "With the unfamiliar": self.forced}
+        others = {"Clinical columns alone": self.alone.get("clinical"), "Image alone": self.alone.get("image")}
+        others |= {"Without the uncertain": self.confident, "With the unfamiliar": self.forced}
         if self.paired and metrics and self.paired["this"].slides.count != metrics.slides.count:
             others["Where both models answer"] = self.paired["this"]
         others["The other model"] = self.paired.get("other")
@@ -164,9 +166,34 @@ def measure_slides(
     """Measure those of the `slides` that have these statuses."""
     if not (chosen := [slide for slide in slides if slide.status in statuses]):
         return None
-    task, resampling = answering_task(card), Resampling(np.array([slide.group for slide in chosen]), seed=seed)
-    targets, sites = task.targets([slide.label for slide in chosen]), [slide.site for slide in chosen]
-    return task.measure(targets, chosen, [task] * len(chosen), resampling, sites)
+    return _measured(answering_task(card), chosen, chosen, seed, [slide.site for slide in chosen])
+
+
+def _measured(
+    task: Task,
+    slides: Sequence[ScoredSlide],
+    answers: Sequence[Prediction],
+    seed: int,
+    sites: Sequence[str | None] = (),
+) -> AnyBreakdown:
+    targets, resampling = task.targets([slide.label for slide in slides]), Resampling(groups_of(slides), seed=seed)
+    metrics: AnyBreakdown = task.measure(targets, answers, [task] * len(slides), resampling, sites)
+    return metrics
+
+
+def with_each_alone(evaluation: Evaluation, seed: int) -> Evaluation:
+    """Measure the image alone and the covariates alone, whose answers are the counted slides' rivals."""
+    card, slides = evaluation.card, [slide for slide in evaluation.slides if slide.status in COUNTED]
+    if card.clinical is None or evaluation.metrics is None:
+        return evaluation
+    tasks = {"clinical": card.clinical.alone, "image": card.task}
+    alone = {
+        name: _measured(task, slides, [slide.rivals[name] for slide in slides], seed)
+        for name, task in tasks.items()
+        if task
+    }
+    differences = rival_differences(card.task, [slides], evaluation.metrics, card.per_patient)
+    return replace(evaluation, alone=alone, differences=differences)
 
 
 def answering_task(card: ModelCard) -> AnyTask:
@@ -186,17 +213,21 @@ def require_same_question(card: ModelCard, other: ModelCard) -> None:
 def paired_with(evaluation: Evaluation, other: Evaluation, seed: int) -> Evaluation:
     """Pair two models' evaluations of one cohort, on the slides that both could count."""
     theirs = {slide.name: slide for slide in other.slides if slide.status in COUNTED}
-    slides = tuple(
-        replace(own, rivals={"other": theirs[own.name].without_tiles()}) if own.name in theirs else own
-        for own in evaluation.slides
+    card, counted_by_both = (
+        evaluation.card,
+        [own for own in evaluation.slides if own.name in theirs and own.status in COUNTED],
     )
-    both, card = [slide for slide in slides if slide.rivals and slide.status in COUNTED], evaluation.card
+    that = measure_slides(other.card, shared := [theirs[own.name] for own in counted_by_both], COUNTED, seed)
+    if shared and card.per_patient and not other.card.per_patient:
+        theirs |= _as_patients(answering_task(other.card), shared)
+    rivals = {name: {"other": own.without_tiles()} for name, own in theirs.items()}
+    slides = tuple(replace(own, rivals=own.rivals | rivals.get(own.name, {})) for own in evaluation.slides)
+    both = [replace(own, rivals=rivals[own.name]) for own in counted_by_both]
     this = measure_slides(card, both, COUNTED, seed)
-    that = measure_slides(other.card, [theirs[slide.name] for slide in both], COUNTED, seed)
     paired = {"this": this, "other": that} if this and that else {}
     differences = rival_differences(card.task, [both], this, card.per_patient) if this else {}
     said = [f"The other model: {own.message}" for own in other.problems if own not in evaluation.problems]
-    if lacking := [own.name for own in slides if own.status in COUNTED and not own.rivals]:
+    if lacking := [own.name for own in slides if own.status in COUNTED and own.name not in theirs]:
         said.append(
             f"The other model has no prediction that counts for {listed(lacking)}, so the pairing leaves them out."
         )
@@ -208,8 +239,20 @@ def paired_with(evaluation: Evaluation, other: Evaluation, seed: int) -> Evaluat
         evaluation,
         slides=slides,
         paired=paired,
-        differences=differences,
+        differences={**evaluation.differences, **differences},
         study=study,
         problems=problems,
         pairing_notes=tuple(said),
     )
+
+
+def _as_patients(task: Task, slides: Sequence[ScoredSlide]) -> dict[str, ScoredSlide]:
+    """Give each slide its patient's answer, by name."""
+    patients = task.by_patient(
+        task.targets([own.label for own in slides]), slides, [task] * len(slides), groups_of(slides)
+    )
+    return {
+        slides[row].name: replace(slides[row], **answer.prediction_fields())
+        for rows, _, answer in patients
+        for row in rows
+    }

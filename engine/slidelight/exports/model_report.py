@@ -10,21 +10,19 @@ from slidelight.exports.report import LEFT, NAME_COLUMN, WIDTH, Report
 from slidelight.exports.study.figure_tables import (
     INTERVALS,
     difference_words,
+    metrics_note,
     repeats_table,
     task_tables,
-    what_is_found,
 )
 from slidelight.exports.study.methods import BASELINES, threshold_words
 from slidelight.exports.study.results import as_headline
 from slidelight.exports.study.table import Row, Table, text_of
-from slidelight.exports.task_plots import Plot, plots_of
+from slidelight.exports.task_plots import REPEATS_NOTE, Plot, plots_of
 from slidelight.models.description import reason_for, views_of
 from slidelight.models.model import ModelCard, Validation
 from slidelight.models.settings import Settings
 from slidelight.results.result import SYNTHETIC
-from slidelight.tasks.classification.metrics import (
-    ClassificationMetrics,
-)
+from slidelight.tasks.classification.metrics import ClassificationMetrics
 from slidelight.tasks.survival.metrics import SurvivalBreakdown
 
 TITLE_SPACE, MOST_COLUMNS = 16, 3
@@ -92,7 +90,8 @@ def headline_figures(report: Report, card: ModelCard) -> None:
         ]
         report.table(["", *columns], rows)
     baseline = f"The baseline is {BASELINES[card.task.kind]} on each slide's mean features." * bool(validation.baseline)
-    report.paragraph(" ".join(filter(None, (INTERVALS, what_is_found(metrics), baseline))), FAINT)
+    note = metrics_note(as_headline(metrics, validation.per_patient))
+    report.paragraph(" ".join(filter(None, (INTERVALS, note, baseline))), FAINT)
 
 
 def _details(report: Report, card: ModelCard, validation: Validation) -> None:
@@ -105,6 +104,8 @@ def _details(report: Report, card: ModelCard, validation: Validation) -> None:
     for table in (*task_tables(metrics), repeats_table(validation), by_site):
         if table.rows:
             _table(report, table)
+    if validation.repeats:
+        report.paragraph(REPEATS_NOTE.format(len(validation.repeats)).replace("\n", " "), FAINT)
     _plots(report, plots_of(card.task, metrics), card.classes)
 
 

@@ -6,13 +6,17 @@ from functools import partial
 
 from matplotlib.axes import Axes
 
+from slidelight.core.groups import grouped
 from slidelight.exports import metric_plots, score_plots
 from slidelight.tasks.classification.metrics import ClassificationBreakdown
 from slidelight.tasks.kinds import AnyBreakdown
 from slidelight.tasks.numeric.metrics import OrdinalBreakdown, RegressionBreakdown
-from slidelight.tasks.survival.metrics import SurvivalBreakdown
+from slidelight.tasks.survival.metrics import SurvivalBreakdown, SurvivalMetrics
 from slidelight.tasks.task import Task
 from slidelight.training.scored_slides import ScoredSlide
+from slidelight.training.slopes import exact_curves
+
+REPEATS_NOTE = "Plots are of the first of {} repeats.\nFigures that have intervals are means over all."
 
 
 @dataclass(frozen=True)
@@ -31,9 +35,7 @@ def plots_of(task: Task, metrics: AnyBreakdown, slides: Sequence[ScoredSlide] = 
         case OrdinalBreakdown():
             return [_confusion(metrics.slides.classes, metrics.slides.confusion)]
         case SurvivalBreakdown():
-            caption = "By patient, with 95% bands. Each patient’s group was cut at the median risk of other patients."
-            draw = partial(score_plots.draw_survival, metrics=metrics.patients, time=task.target or "Time")
-            return [Plot("kaplan_meier", "Kaplan–Meier curves", caption, draw)] if metrics.patients.curves else []
+            return [_survival(task, metrics.patients, slides)] if metrics.patients.curves else []
         case RegressionBreakdown():
             points = [(slide.value, float(slide.label)) for slide in slides if slide.value is not None]
             caption = "In black, the mean and the quartiles of the true values among like predictions."
@@ -60,6 +62,20 @@ def _of_classes(metrics: ClassificationBreakdown) -> Iterator[Plot]:
         yield plot("precision_recall", "Precision and recall", caption, metric_plots.draw_precision_recall)
         caption = "At this cohort’s prevalence. The model helps at thresholds where it beats acting on all and on none."
         yield plot("decision_curve", "Decision curve", caption, metric_plots.draw_decision_curve)
+
+
+def _survival(task: Task, metrics: SurvivalMetrics, slides: Sequence[ScoredSlide]) -> Plot:
+    pairs = zip(slides, task.targets([one.label for one in slides]).tolist(), strict=True)
+    censored = grouped((one.prediction, time) for one, (time, event) in pairs if not event)
+    draw = partial(
+        score_plots.draw_survival,
+        curves=exact_curves(task, slides) if slides else metrics.curves,
+        censored=censored,
+        log_rank_p=metrics.log_rank_p,
+        time=task.target or "Time",
+    )
+    caption = "By patient, with 95% bands. Each patient’s group was cut at the median risk of other patients."
+    return Plot("kaplan_meier", "Kaplan–Meier curves", caption + " Ticks mark censoring." * bool(censored), draw)
 
 
 def _confusion(classes: Sequence[str], confusion: Sequence[Sequence[int]]) -> Plot:

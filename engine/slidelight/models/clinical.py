@@ -22,6 +22,8 @@ class ClinicalModel(BaseModel, frozen=True):
     weights: tuple[tuple[FiniteFloat, ...], ...]
     """A row for each of the task's columns. The last weight of each is its bias."""
     task: AnyTask
+    alone: AnyTask | None = None
+    """The calibration that answers from the covariates alone."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -38,6 +40,10 @@ class ClinicalModel(BaseModel, frozen=True):
     def image_alone(self) -> str:
         """The note on an answer that had no clinical columns."""
         return f"This is from the image alone. The model can also use: {listed(self.names)}."
+
+    def without_image(self, cells: Mapping[str, str], networks: NetworkKind) -> Prediction | None:
+        clinical = np.array(self.weights) @ encoded(self.covariates, cells)
+        return self.alone.predict(np.array([[0 * clinical, clinical]]), networks) if self.alone else None
 
     def joined(
         self, image: Prediction, cells: Mapping[str, str], task: Task, networks: NetworkKind, doubt: Doubt | None

@@ -72,5 +72,7 @@ def with_covariates(cohort: Cohort, plan: FoldPlan, fitted: Fitted) -> Fitted:
         update=figures | {"differences": rival_differences(question, [slides], both.metrics, both.per_patient)}
     )
     task = question.calibrated(held_out, kind, operation, whole=False)
-    clinical = ClinicalModel(covariates=covariates, weights=averaged.tolist(), task=task)
+    clinical = ClinicalModel(
+        covariates=covariates, weights=averaged.tolist(), task=task, alone=question.baseline(held_out)
+    )
     return replace(fitted, model=fitted.model.changed(clinical=clinical, validation=validation), held_out=slides)

@@ -20,6 +20,7 @@ REPEATED = "repeated"
 """The name of the new outputs, so that they replace none of the first run's."""
 SLIDES_TABLE, PATIENTS_TABLE = "cohort.xlsx", "cohort_patients.xlsx"
 """In the results folder, where the labels were edited or came from no file."""
+FILE_OPTIONS = "labels", "slide_table", "against", "annotations"
 OPTIONS = {
     *("method", "context_mpp", "context_encoder", "rate", "decay", "epochs", "patience", "folds", "repeats"),
     *("by_site", "by_patient", "sensitivity", "test_share", "tile_share", "tile_count"),
@@ -35,23 +36,26 @@ class Command(BaseModel, frozen=True):
     settings: dict[str, Any] | None = None
     needs_tables: bool = False
 
-    def text(self, folder: Path, more: Mapping[str, Any]) -> str:
-        """Return it for a shell. `folder` holds any tables that it needs."""
+    def text(self, folder: Path, more: Mapping[str, Any], *, paths: bool = True) -> str:
+        """Return it for a shell. `folder` holds any tables that it needs. Without `paths`, files have only names."""
         options = {name: value for name, value in {**self.options, **more}.items() if value not in (None, (), [], {})}
         if self.needs_tables:
             options |= {name: str(folder / options[name]) for name in ("labels", "slide_table") if name in options}
+        inputs = self.inputs if paths else [Path(own).name for own in self.inputs]
+        if not paths:
+            options |= {name: Path(options[name]).name for name in FILE_OPTIONS if name in options}
         options |= {"out": f"{REPEATED}.slidelight", "report": REPEATED} if self.job == "train" else {"out": REPEATED}
         if (learning := _as_options(Settings(**self.settings)) if self.settings else {}) is None:
             # Only the library has some of these settings.
             settings = ", ".join(f"{name}={value!r}" for name, value in (self.settings or {}).items())
-            arguments = ", ".join([*map(repr, self.inputs), *(f"{name}={value!r}" for name, value in options.items())])
+            arguments = ", ".join([*map(repr, inputs), *(f"{name}={value!r}" for name, value in options.items())])
             words = [
                 "python",
                 "-c",
                 f"import slidelight as s; s.{self.job}({arguments}, settings=s.Settings({settings}))",
             ]
         else:
-            words = ["slidelight", self.job, *self.inputs, *_words(options | learning)]
+            words = ["slidelight", self.job, *inputs, *_words(options | learning)]
         return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
@@ -65,7 +69,7 @@ def command_for(
         job=job,
         inputs=tuple(str(path.absolute()) for path in (model, cohort.path) if path),
         options={name: _plain(value) for name, value in {**labels, "slide_mpp": scale, **options}.items()},
-        settings=settings and {name: value for name, value in asdict(settings).items() if name != "seed"},
+        settings={name: value for name, value in asdict(settings).items() if name != "seed"} if settings else None,
         needs_tables=cohort.labelling is None,
     )
 

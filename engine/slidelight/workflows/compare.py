@@ -166,7 +166,12 @@ def _row(
     trainings = each_repeat(train, run.settings.repeats, seed, Progress(listen))
     training, scored = over_repeats(trainings), aligned([one.held_out for one in trainings])
     figures = _fold_figures(cohort.task, [headline_slides(slides, cohort.per_patient) for slides in scored])
-    record = _Record(seconds=time.perf_counter() - started, fold_figures=figures, epochs=epochs, scored=scored)
+    record = _Record(
+        seconds=time.perf_counter() - started,
+        fold_figures=figures,
+        epochs=tuple(epochs),
+        scored=tuple(map(tuple, scored)),
+    )
     save_model(training.model, path)
     with replacing(path.with_suffix(".json")) as draft:
         draft.write_text(json.dumps(record.model_dump(), default=str))

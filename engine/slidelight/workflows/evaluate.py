@@ -11,7 +11,7 @@ import numpy as np
 from slidelight.bags.recipe import Recipe
 from slidelight.bags.sources import Source
 from slidelight.cohorts.check import Check, judge
-from slidelight.cohorts.cohort import Cohort
+from slidelight.cohorts.cohort import Cohort, Sample
 from slidelight.cohorts.splits import patient_groups
 from slidelight.core.errors import FileError
 from slidelight.core.groups import grouped
@@ -27,6 +27,7 @@ from slidelight.evaluation.external_validation import (
     not_to_count,
     paired_with,
     require_same_question,
+    with_each_alone,
     with_overlaps,
 )
 from slidelight.evaluation.outlined_cohort import Annotations, lesion_names_step, localise_step
@@ -146,6 +147,8 @@ def _measured(
     scored |= (not_counted := _not_counted(check, card))
     if card.per_patient:
         scored |= _with_their_patients(check.cohort, scored, patients)
+    if card.clinical:
+        scored |= _with_rivals(check.cohort, scored, patients)
     outlined = [slide for slide in outlined if slide[0] not in not_counted]
     localised = None
     outline_failures: tuple[FileError, ...] = ()
@@ -165,7 +168,7 @@ def _measured(
         scored.get(m.source) or ScoredSlide.of(m, FAILED, error=str(found[m.source])) for m in cohort.samples
     )
     statuses, measure = {slide.status for slide in slides}, partial(measure_slides, card, slides, seed=seed)
-    return Evaluation(
+    evaluation = Evaluation(
         slides=slides,
         metrics=measure(COUNTED),
         confident=measure([Status.OK]) if Status.UNCERTAIN in statuses else None,
@@ -178,16 +181,33 @@ def _measured(
         identity=model.identity,
         study=Study.of(cohort, card, [slides], failures, check.problems, command, seed),
     )
+    return with_each_alone(evaluation, seed)
 
 
 def _with_their_patients(
     cohort: Cohort, scored: dict[Source, ScoredSlide], patients: Patients
 ) -> dict[Source, ScoredSlide]:
     """Where the label is the patient's, give each slide that has a call the answer from all their slides."""
-    pairs = zip(patient_bags(cohort, patient_groups(cohort.samples)).tolist(), cohort.samples, strict=True)
-    bags = grouped((bag, sample) for bag, sample in pairs if scored[sample.source].prediction is not None)
-    answers = [(own, patients.answer(own)) for own in bags.values() if len(own) > 1]
+    answers = [(own, patients.answer(own)) for own in _answered_bags(cohort, scored, per_patient=True) if len(own) > 1]
     return {sample.source: ScoredSlide.of(sample, answer) for own, answer in answers for sample in own}
+
+
+def _with_rivals(cohort: Cohort, scored: dict[Source, ScoredSlide], patients: Patients) -> dict[Source, ScoredSlide]:
+    """Set beside each call what the image alone says, and what the covariates alone do."""
+    card, found = patients.model.card, {}
+    assert card.clinical is not None
+    images = replace(patients, model=patients.model.changed(clinical=None))
+    for own in _answered_bags(cohort, scored, per_patient=card.per_patient):
+        clinical = card.clinical.without_image(own[0].columns, card.network_kind)
+        rivals = {"image": images.answer(own).without_tiles()} | ({"clinical": clinical} if clinical else {})
+        found |= {sample.source: replace(scored[sample.source], rivals=rivals) for sample in own}
+    return found
+
+
+def _answered_bags(cohort: Cohort, scored: dict[Source, ScoredSlide], *, per_patient: bool) -> list[list[Sample]]:
+    bags = patient_bags(replace(cohort, per_patient=per_patient), patient_groups(cohort.samples)).tolist()
+    pairs = zip(bags, cohort.samples, strict=True)
+    return list(grouped((bag, one) for bag, one in pairs if scored[one.source].prediction is not None).values())
 
 
 def _not_counted(check: Check, card: ModelCard) -> dict[Source, ScoredSlide]:

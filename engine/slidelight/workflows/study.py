@@ -35,6 +35,8 @@ from slidelight.workflows.train import train
 @dataclass(frozen=True)
 class StudiedTraining(Training):
     results: Results | None = None
+    report: Path | None = None
+    """Its results folder."""
 
 
 @sparing_cache()
@@ -88,7 +90,7 @@ def train_study(
             save_model(training.model, training.path, guard)
         assert training.results is not None
         results = finished(training.results, reports[number], guarding(cohort, guard), runner, part.part(0.98, 1))
-        done.append(replace(training, results=results))
+        done.append(replace(training, results=results, report=reports[number]))
     return done
 
 

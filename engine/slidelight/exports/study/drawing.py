@@ -15,7 +15,7 @@ from slidelight.exports.metric_plots import GUIDE
 from slidelight.exports.plot_files import save_plot
 from slidelight.exports.study.flow import Step
 from slidelight.exports.study.results import Results
-from slidelight.exports.task_plots import plots_of
+from slidelight.exports.task_plots import REPEATS_NOTE, plots_of
 from slidelight.results.colours import SERIES_COLOURS
 from slidelight.tasks.metrics import Estimate
 
@@ -50,27 +50,39 @@ def _figures(results: Results) -> Iterator[tuple[Picture, Figure]]:
     side = COLUMN_INCHES * (1 if classes <= 2 else max(1.2, classes / 6))
     for plot in plots:
         plot.draw((figure := Figure((side, side), layout="constrained")).subplots())
-        yield Picture(plot.name, plot.title, plot.caption), figure
+        yield Picture(plot.name, plot.title, plot.caption), _noting_repeats(figure, results)
     if len(chief := plots[:SUMMARY_PLOTS]) > 1:
         figure = Figure((side * len(chief), side), layout="constrained")
         for panel, plot in zip(figure.subfigures(1, len(chief), squeeze=False, wspace=0.04)[0], chief, strict=True):
             plot.draw(axes := panel.subplots())
             axes.set_anchor("N")
             axes.set_title(plot.title, loc="left", fontweight="bold", fontsize="medium")
-        yield Picture("summary", "The chief plots side by side", ""), figure
+        yield Picture("summary", "The chief plots side by side", ""), _noting_repeats(figure, results)
     key, title = results.chief
+    if results.card.clinical:
+        (first, overall), *others = ((name, own.chief) for name, own in results.sets.items())
+        if overall:
+            picture = Picture("models", f"{title} of the image, the clinical columns and both", "With 95% intervals.")
+            yield picture, _forest(first, overall, others, title)
     if results.subgroups and (overall := metrics.slides.headlines()[key]):
         rows = [
-            (f"{one.column}: {one.name} ({one.patients:,})", one.metrics and one.metrics.headlines()[key])
+            (f"{one.column}: {one.name} ({one.patients:,})", one.metrics.headlines()[key] if one.metrics else None)
             for one in results.subgroups
         ]
         caption = "With 95% intervals, and the number of patients in brackets. The dashed line is the whole cohort's."
-        yield Picture("subgroups", f"{title} by subgroup", caption), _forest(rows, overall, title)
+        yield Picture("subgroups", f"{title} by subgroup", caption), _forest("All", overall, rows, title)
 
 
-def _forest(rows: Sequence[tuple[str, Estimate | None]], overall: Estimate, title: str) -> Figure:
+def _noting_repeats(figure: Figure, results: Results) -> Figure:
+    """A plot is also seen without its page."""
+    if (count := len(results.study.scored)) > 1:
+        figure.supxlabel(REPEATS_NOTE.format(count), fontsize="x-small", color="#56606b")
+    return figure
+
+
+def _forest(first: str, overall: Estimate, rows: Sequence[tuple[str, Estimate | None]], title: str) -> Figure:
     figure = Figure((2 * COLUMN_INCHES, 0.8 + 0.26 * (len(rows) + 1)), layout="constrained")
-    axes, rows = figure.subplots(), [("All", overall), *rows]
+    axes, rows = figure.subplots(), [(first, overall), *rows]
     axes.axvline(overall.value, color=GUIDE, linewidth=0.8, dashes=(4, 3))
     for place, (_, own) in enumerate(rows):
         if own:
@@ -91,7 +103,8 @@ def _flow(steps: Sequence[Step]) -> Figure:
     texts = [f"{textwrap.fill(step.title, 44)}\n{step.size}" for step in steps]
     heights = [text.count("\n") + 3.4 for text in texts]
     figure = Figure((2 * COLUMN_INCHES, LINE_INCHES * sum(heights)))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(sum(heights), 0))
+    margin = 0 if any(step.leaves for step in steps) else 0.255
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(-margin, 1 - margin), ylim=(sum(heights), 0))
     axes.set_axis_off()
     arrow, top, above = {"arrowstyle": "-|>", "color": "#555", "shrinkA": 0, "shrinkB": 0}, 0.0, None
     for step, text, height in zip(steps, texts, heights, strict=True):

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 
-import numpy as np
-
-from slidelight.exports.study.results import Results
+from slidelight.core.numbers import number_text
+from slidelight.exports.study.results import BOTH, Results
 from slidelight.exports.study.table import Row, Table
 from slidelight.models.model import Validation
 from slidelight.tasks.classification.metrics import FINDING_TITLES, ClassificationBreakdown
-from slidelight.tasks.difference import Difference
+from slidelight.tasks.difference import Difference, p_text
 from slidelight.tasks.kinds import AnyBreakdown
 from slidelight.tasks.metrics import Metrics
-from slidelight.tasks.survival.hazard_ratio import hazard_ratio
-from slidelight.tasks.survival.metrics import HIGHER_RISK, SurvivalBreakdown
-from slidelight.training.differences import groups_of, inflation_of
+from slidelight.tasks.numeric.metrics import COVERAGE, OrdinalBreakdown, RegressionBreakdown
+from slidelight.tasks.survival.metrics import HIGHER_RISK, SurvivalBreakdown, SurvivalMetrics
+from slidelight.training.slopes import exact_curves
 
 RIVALS = {
     "baseline": "the mean-feature baseline",
@@ -22,15 +21,40 @@ RIVALS = {
     "other": "the other model",
 }
 INTERVALS = "In brackets are 95% intervals."
+HAZARD_RATIOS = {
+    "risk": "The predicted risk, per standard deviation",
+    "image": "The image’s risk alone, per standard deviation",
+    "image_adjusted": "The same, adjusted for the clinical columns’ risk",
+}
 
 
 def metrics_table(sets: Mapping[str, Metrics], titles: Mapping[str, str], note: str = "") -> Table:
-    rows = [Row([name, own.count], list(own.headlines().values())) for name, own in sets.items()]
-    return Table("metrics", "Performance", {"set": "", "count": "Number"}, rows, titles, f"{INTERVALS} {note}".strip())
+    labels = {"set": "", "count": "Number"} | _events_heading(titles)
+    rows = [
+        Row((name, own.count, _events(own))[: len(labels)], list(own.headlines().values()))
+        for name, own in sets.items()
+    ]
+    return Table("metrics", "Performance", labels, rows, titles, f"{INTERVALS} {note}".strip())
 
 
-def what_is_found(metrics: AnyBreakdown) -> str:
-    """Say which class the sensitivity is of."""
+def _events_heading(titles: Mapping[str, str]) -> dict[str, str]:
+    return {"events": "Events"} if titles == SurvivalMetrics.TITLES else {}
+
+
+def _events(metrics: Metrics | None) -> int | None:
+    return metrics.events if isinstance(metrics, SurvivalMetrics) else None
+
+
+def metrics_note(metrics: AnyBreakdown) -> str:
+    """Say what is needed to read the figures, such as which class the sensitivity is of."""
+    if isinstance(metrics, RegressionBreakdown):
+        guessing = number_text(metrics.slides.guessing_mae, metrics.slides.guessing_mae / 10)
+        return (
+            f"Always answering with the median has a mean absolute error of {guessing}. The predictions’ "
+            f"{COVERAGE:.0%} intervals held {metrics.slides.coverage:.0%} of the true values."
+        )
+    if isinstance(metrics, OrdinalBreakdown):
+        return f"Of the calls, {metrics.slides.within_one:.0%} were right or one class out."
     if not isinstance(metrics, ClassificationBreakdown):
         return ""
     if len(metrics.classes) == 2:
@@ -55,13 +79,14 @@ def difference_words(metrics: AnyBreakdown, rival: str, difference: Difference) 
     return f"{verdict} {against}: the {in_a_sentence(metrics.slides.chief_title)} differs by {difference}."
 
 
-def differences_table(metrics: AnyBreakdown, differences: Mapping[str, Difference]) -> Table:
-    rows = [Row([RIVALS.get(rival, rival).capitalize()], [own]) for rival, own in differences.items()]
-    figures = {"difference": f"Difference in {in_a_sentence(metrics.slides.chief_title)}"}
-    note = (
-        "The model’s figure less the other’s, on the same slides. An interval around 0 does not show them to be equal."
-    )
-    return Table("differences", "Paired differences", {"against": "Against"}, rows, figures, note)
+def differences_table(results: Results) -> Table:
+    model = BOTH if results.card.clinical else "The model"
+    rows = [Row([model, RIVALS[rival].capitalize()], [own]) for rival, own in results.differences.items()]
+    if own := results.image_over_clinical:
+        rows.append(Row([RIVALS[name].capitalize() for name in ("image", "clinical")], [own]))
+    figures = {"difference": f"Difference in {in_a_sentence(results.chief[1])}"}
+    note = "The first’s figure less the second’s, on the same slides. An interval around 0 does not show them equal."
+    return Table("differences", "Paired differences", {"model": "Model", "against": "Against"}, rows, figures, note)
 
 
 def repeats_table(validation: Validation) -> Table:
@@ -93,11 +118,11 @@ def _finding_tables(metrics: ClassificationBreakdown, prevalence: float | None) 
     yield Table(
         "predictive_values",
         "Predictive values",
-        labels | {"prevalence": "Prevalence", "prevalence_from": "Which is"},
+        labels | {"prevalence": "Prevalence", "prevalence_from": "As in"},
         [
             Row([*names, share, origin], own.predictive_values(share))
             for names, own in findings
-            for origin, share in {"the cohort’s": own.prevalence, "stated": prevalence}.items()
+            for origin, share in {"this cohort": own.prevalence, "the stated population": prevalence}.items()
             if share is not None
         ],
         dict(titles[:2]),
@@ -115,37 +140,55 @@ def _finding_tables(metrics: ClassificationBreakdown, prevalence: float | None) 
 
 
 def risk_groups_table(results: Results, metrics: SurvivalBreakdown) -> Table:
-    slides, curves = results.study.counted[0], metrics.patients.curves
-    targets, higher = (
-        results.card.task.targets([own.label for own in slides]),
-        np.array([own.prediction == HIGHER_RISK for own in slides]),
+    curves, ratios = (
+        exact_curves(results.card.task, results.study.counted[0]),
+        {HIGHER_RISK: results.slopes["higher_risk"]},
     )
-    ratio = hazard_ratio(targets, higher, groups_of(slides), inflation_of(slides, [metrics]))
     rows = [
-        Row([name.capitalize(), own.count, own.events], [ratio if name == HIGHER_RISK else None])
+        Row([name.capitalize(), own.count, own.events, time_text(own.median)], [ratios.get(name)])
         for name, own in curves.items()
     ]
-    labels = {"group": "Group", "patients": "Patients", "events": "Events"}
-    note = "The ratio is Cox’s, against the lower group, with a jackknife’s 95% interval."
+    labels = {"group": "Group", "patients": "Patients", "events": "Events", "median": "Median time to the event"}
+    note = "The ratio is Cox’s, against the lower group, with its 95% interval."
+    note += "" if (p := metrics.patients.log_rank_p) is None else f" By the log-rank test, {p_text(p)}."
     return Table("risk_groups", "Risk groups", labels, rows, {"hazard_ratio": "Hazard ratio"}, note)
 
 
+def _hazard_ratios_table(results: Results) -> Table:
+    rows = [Row([title], [results.slopes[name]]) for name, title in HAZARD_RATIOS.items() if name in results.slopes]
+    note = f"{INTERVALS} Each row is a Cox regression of its own."
+    return Table("hazard_ratios", "Hazard ratios", {"of": ""}, rows, {"hazard_ratio": "Hazard ratio"}, note)
+
+
+def time_text(time: float | None) -> str:
+    return "not reached" if time is None else f"{time:.6g}"
+
+
+def _calibration_table(results: Results) -> Table:
+    figures = {key: title for key, title in FINDING_TITLES.items() if key in results.slopes}
+    note = "The ideal slope is 1: under that, predictions are too extreme."
+    if "calibration_intercept" in figures:
+        note += " The ideal intercept is 0: under that, they are too high."
+    rows = [Row([], [results.slopes[key] for key in figures])] if figures else []
+    return Table("calibration", "Calibration", {}, rows, figures, note)
+
+
 def subgroups_table(results: Results) -> Table:
+    unit = "Patients" if any(member.patient for member in results.study.members) else "Slides"
+    labels = {"column": "Column", "group": "Group", "patients": unit} | _events_heading(results.titles)
     rows = [
         Row(
-            [own.column, own.name, own.patients],
+            (own.column, own.name, own.patients, _events(own.metrics))[: len(labels)],
             [*(own.metrics.headlines() if own.metrics else dict.fromkeys(results.titles)).values(), own.against_rest],
             own.remark,
         )
         for own in results.subgroups
     ]
-    labels = {
-        "column": "Column",
-        "group": "Group",
-        "patients": "Patients" if any(m.patient for m in results.study.members) else "Slides",
-    }
-    figures = {**results.titles, "difference": f"{results.chief[1]} against the rest"}
-    note = "Of many groups, about one in twenty differs from the rest by chance: the p-values are not corrected."
+    figures = {**results.titles, "difference": f"{results.chief[1]} against the other groups"}
+    note = (
+        "A group is set against the mean of its column’s other groups. The p-values are not corrected, so about one "
+        "group in twenty differs by chance."
+    )
     return Table("subgroups", "By subgroup", labels, rows, figures, f"{INTERVALS} {note}")
 
 
@@ -155,10 +198,12 @@ def statistics_tables(results: Results) -> list[Table]:
         return []
     own = None if results.evaluation else results.card.validation
     tables = [
-        differences_table(metrics, results.differences),
+        differences_table(results),
         *([repeats_table(own)] if own else []),
         *task_tables(metrics, results.asked.prevalence),
         *([risk_groups_table(results, metrics)] if isinstance(metrics, SurvivalBreakdown) else []),
+        _hazard_ratios_table(results),
+        _calibration_table(results),
         subgroups_table(results),
     ]
     return [table for table in tables if table.rows]

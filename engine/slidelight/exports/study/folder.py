@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -34,10 +35,11 @@ INDEX, METHODS = "index.html", "methods.txt"
 TABLES = (
     *("predictions", "patients", "folds", "excluded", "flow", "participants", "metrics", "differences"),
     *("repeats", "classes", "predictive_values", "probabilities", "risk_groups", "subgroups", "sites", "settings"),
+    *("hazard_ratios", "calibration", "warnings"),
 )
 PICTURES = (
     *("flow", "roc", "confusion", "calibration", "precision_recall", "decision_curve", "kaplan_meier"),
-    *("predicted_and_true", "summary", "subgroups"),
+    *("predicted_and_true", "models", "summary", "subgroups"),
 )
 
 
@@ -58,7 +60,8 @@ OWN_TABLE = replace(TABLE, recognises=_is_own_table)
 def folder_files(out: Path) -> dict[Path, Kind]:
     """Return every file that a results folder can hold."""
     exports = (out / INDEX, out / METHODS, *plot_files(out, PICTURES))
-    tables = (*(out / f"{name}.csv" for name in TABLES), out / SLIDES_TABLE, out / PATIENTS_TABLE)
+    workbooks = slide_tables.WORKBOOK, SLIDES_TABLE, PATIENTS_TABLE
+    tables = (*(out / f"{name}.csv" for name in TABLES), *(out / name for name in workbooks))
     return dict.fromkeys(exports, EXPORT) | dict.fromkeys(tables, OWN_TABLE) | {out / SUMMARY_NAME: SUMMARY}
 
 
@@ -104,17 +107,16 @@ def _write(results: Results, shown: Sequence[Table], out: Path, guard: Guard, pr
         write_table(path, table.keys, (list(row.values()) for row in table.records()), guard, OWN_TABLE)
     with guard.writing(out / SUMMARY_NAME, SUMMARY) as draft:
         details = {"details": results.breakdown and results.breakdown.model_dump(), "notice": RESEARCH_USE}
-        digests = {"tables": {path.name: _digest(path) for path in tables}}
+        digests = {"tables": {path.name: _digest(path) for path in tables if path.name != slide_tables.WORKBOOK}}
         draft.write_text(json.dumps(summary(results) | details | digests, indent=1))
     progress(0.3, "Drawing the plots")
     pictures = write_pictures(results, out, guard)
-    command = results.study.command.text(
-        out.absolute(), {"by": list(results.asked.by), "prevalence": results.asked.prevalence}
-    )
-    paragraphs = *methods_of(results), f"To repeat it:\n{command}", f"{MARK}. {RESEARCH_USE}"
+    asked = {"by": list(results.asked.by), "prevalence": results.asked.prevalence}
+    command = partial(results.study.command.text, out.absolute(), asked)
+    paragraphs = *methods_of(results), f"To repeat it:\n{command()}", f"{MARK}. {RESEARCH_USE}"
     for name, text in {
         METHODS: "\n\n".join(paragraphs) + "\n",
-        INDEX: _index(results, shown, listed, pictures, command),
+        INDEX: _index(results, shown, listed, pictures, command(paths=False)),
     }.items():
         with guard.writing(out / name, EXPORT) as draft:
             draft.write_text(printable(text), encoding="utf-8")
@@ -124,37 +126,41 @@ def _shown_tables(results: Results) -> Iterator[Table]:
     yield slide_tables.flow_table(results)
     yield participants_table(results)
     if results.metrics:
-        joined = "The first row, and the baseline, have both the image and the clinical columns."
-        notes = figure_tables.what_is_found(results.metrics), joined * ("Image alone" in results.sets)
-        yield figure_tables.metrics_table(results.sets, results.titles, " ".join(notes).strip())
+        joined = "The baseline has the clinical columns too." * ({"image", "baseline"} <= results.differences.keys())
+        notes = filter(None, (figure_tables.metrics_note(results.metrics), joined))
+        yield figure_tables.metrics_table(results.sets, results.titles, " ".join(notes))
     yield from figure_tables.statistics_tables(results)
     if results.site_sets:
         sites = figure_tables.metrics_table(results.site_sets, results.titles)
-        yield replace(sites, name="sites", title="By site", labels={"set": "", "count": "Slides"})
+        yield replace(sites, name="sites", title="By site", labels={**sites.labels, "count": "Slides"})
     yield settings_table(results)
 
 
 def _index(
     results: Results, shown: Sequence[Table], listed: Sequence[Table], pictures: Sequence["Picture"], command: str
 ) -> str:
+    """The page names no slide, patient or folder, so it can go to a reviewer as it is."""
     import jinja2
 
     study, template = results.study, files("slidelight_assets").joinpath("results.html").read_text("utf-8")
-    held = {table.file: table.title for table in listed}
-    held |= {SUMMARY_NAME: "Every figure and curve, unrounded", METHODS: "The methods and the command, as plain text"}
-    held |= {f"{own.name}.pdf": own.title for own in pictures if own.name == "summary"}
+    naming = {table.file: table.title for table in listed}
+    naming[METHODS] = "The methods as plain text, and the command with its files’ whole paths"
+    others = {f"{own.name}.pdf": own.title for own in pictures if own.name == "summary"}
+    (naming if results.evaluation else others)[SUMMARY_NAME] = "Every figure and curve, unrounded"
     job = "Evaluation" if results.evaluation else "Development and validation"
-    return jinja2.Template(template, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined).render(
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+    return environment.from_string(template).render(
         mark=MARK,
         title=f"{job} of a model that predicts {question_of(results.card)}",
         byline=f"Slidelight {study.versions.get('slidelight', '')}, {study.day}. {RESEARCH_USE}",
         summary=list(summary_of(results)),
         methods=methods_of(results),
         limitations=list(limitations_of(results)),
-        warnings=study.warnings,
+        warnings=len(study.warnings),
         tables={table.name: table for table in shown},
         pictures={picture.name: picture for picture in pictures},
         repeats=len(study.scored),
         command=command,
-        files=held,
+        naming=naming,
+        others=others,
     )

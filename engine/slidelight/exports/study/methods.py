@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from slidelight.core.text import counted
-from slidelight.exports.study.figure_tables import difference_words, in_a_sentence
+from slidelight.exports.study.figure_tables import difference_words, in_a_sentence, time_text
+from slidelight.exports.study.participants import median_follow_up
 from slidelight.exports.study.results import Results
 from slidelight.exports.study.table import Row, Table, text_of
 from slidelight.models.description import reason_for, views_of
 from slidelight.models.model import ModelCard
 from slidelight.results.result import SYNTHETIC
 from slidelight.tasks.bootstrap import RESAMPLES
+from slidelight.tasks.metrics import Estimate
 from slidelight.tasks.prediction import Status
+from slidelight.tasks.survival.metrics import SurvivalBreakdown
 
 BASELINES = {
     "classification": "penalised logistic regression",
@@ -19,6 +22,10 @@ BASELINES = {
     "regression": "ridge regression",
     "ordinal": "ridge regression",
 }
+LINE = (
+    "The calibration slope is that of the true {} on the {}, by least squares, and the intercept is their mean "
+    "difference; both have jackknife intervals."
+)
 MEASURES = {
     "classification": (
         "The calibration slope is that of a logistic regression of the label on the predicted log odds, and the "
@@ -26,10 +33,18 @@ MEASURES = {
     ),
     "survival": (
         "Discrimination is Harrell’s c-index. Risk groups were cut at the median risk of other patients, and compared "
-        "by the log-rank test."
+        "by the log-rank test; the bands of their Kaplan–Meier curves take patients to be independent. Hazard ratios, "
+        "and the calibration slope, are from Cox regressions on the predictions, with Breslow’s method for ties and "
+        "jackknife intervals. Follow-up is by the reverse Kaplan–Meier method."
     ),
-    "regression": "The mean absolute error is in the label’s own units, and has a bootstrap interval on the log scale.",
-    "ordinal": "Kappa has quadratic weights, and Spearman’s correlation is that of the expected rank.",
+    "regression": (
+        "The mean absolute error is in the label’s own units, and has a bootstrap interval on the log scale. "
+        + LINE.format("value", "predicted one")
+    ),
+    "ordinal": (
+        "Kappa has quadratic weights, and Spearman’s correlation is that of the expected rank. "
+        + LINE.format("rank", "expected one")
+    ),
 }
 UNITS = {"site": "sites", "patient": "patients", "likeness": "groups of look-alike slides"}
 PREPARATION = (
@@ -67,13 +82,17 @@ def summary_of(results: Results) -> Iterator[str]:
     if metrics is None or (figure := metrics.slides.headlines()[key]) is None:
         yield f"The slides that could be scored give no {in_a_sentence(title)}. The tables say what became of each."
         return
-    yield (
-        f"On {_size(results)}, the {in_a_sentence(title)} was {text_of(figure).replace('(', '(95% interval ')}, "
-        f"from {how}."
-    )
+    both = " of the image and the clinical columns together" * bool(card.clinical)
+    yield f"On {_size(results)}, the {in_a_sentence(title)}{both} was {_with_interval(figure)}, from {how}."
     yield from (difference_words(metrics, rival, own) for rival, own in results.differences.items())
+    if ratio := results.slopes.get("higher_risk"):
+        yield f"The higher risk group had a hazard ratio of {_with_interval(ratio)} against the lower."
     if not results.evaluation:
         yield f"Slidelight’s verdict: {card.verdict}"
+
+
+def _with_interval(figure: Estimate) -> str:
+    return text_of(figure).replace("(", "(95% interval ")
 
 
 def methods_of(results: Results) -> list[str]:
@@ -88,12 +107,25 @@ def _size(results: Results, step: int = -1) -> str:
 
 
 def _data(results: Results) -> Iterator[str]:
+    task, study = results.card.task, results.study
     yield f"The model predicts {question_of(results.card)}."
-    yield results.card.task.description
-    yield f"The table’s columns were read as {results.study.columns}." if results.study.columns else ""
-    left = sum(bool(member.left_out) for member in results.study.members)
+    yield task.description if task.kind == "ordinal" else ""
+    yield f"The negative class is {task.negative}." if task.negative else ""
+    if task.kind == "survival" and not results.evaluation:
+        values = " or ".join(f'"{value}"' for value in task.event_values)
+        yield f'The event was {values} in "{task.event_column}", and the other patients were censored.'
+    elif study.columns:
+        yield f"The table’s columns were read as {study.columns}."
     yield f"There were {_size(results, 0)}."
-    yield f"Of the slides, {left:,} {'was' if left == 1 else 'were'} left out." if left else "None was left out."
+    leaving = [f"{in_a_sentence(step.title)}: {counted(step.slides, 'slide')}" for step in results.flow if step.leaves]
+    if leaving:
+        yield f"The figures are of {_size(results)}, without the rest ({'; '.join(leaving)})."
+    else:
+        yield "None was left out."
+    if isinstance(metrics := results.metrics, SurvivalBreakdown):
+        yield f"They had {counted(metrics.patients.events, 'event')}."
+        if follow_up := median_follow_up(task.targets([one.label for one in study.counted[0]])):
+            yield f"The median follow-up was {time_text(follow_up)}, in the table’s unit of time."
 
 
 def _model(results: Results) -> Iterator[str]:
@@ -137,10 +169,13 @@ def _validation(results: Results) -> Iterator[str]:
         )
         return
     yield f"Performance was measured by {validation.scheme}."
+    if validation.split_by == "site" and not (results.card.settings and results.card.settings.by_site):
+        yield "Sites were kept apart because the site alone predicted the outcome."
     if results.study.counted[0][0].fold:
+        unit = "site" if validation.split_by == "site" else "patient"
         yield (
-            "Each slide was scored by the one network that had not trained on it or on its patient, with a calibration "
-            "and thresholds fitted on the other folds. Uncertain predictions were counted."
+            f"Each slide was scored by the one network that had not trained on its {unit}, with any calibration, "
+            "threshold or cut fitted on the other folds. Uncertain predictions were counted."
         )
     else:
         yield "Those slides had no part in training or in calibration. Uncertain predictions were counted."
@@ -160,11 +195,14 @@ def _statistics(results: Results) -> Iterator[str]:
     unit = UNITS[study.unit] if study.unit != "patient" or any(m.patient for m in study.members) else "slides"
     in_folds = any(slide.fold for slide in study.scored[0])
     yield (
-        f"Intervals are 95%. They are binomial intervals for an effective number of cases, which {RESAMPLES:,} "
-        f"bootstrap resamples of whole {unit} gave."
+        f"Intervals are 95%. A figure’s variance is from {RESAMPLES:,} bootstrap resamples of whole {unit}, and its "
+        "interval is the binomial one for the number of cases that would vary as much (Korn and Graubard’s method)."
     )
     if results.differences or results.subgroups:
-        yield f"Differences were tested by a two-sided t-test, with the variance of a jackknife over {unit}."
+        yield (
+            f"Differences were tested by a two-sided t-test, with the variance of a jackknife over {unit} and no "
+            "correction for multiple tests. Those between models were paired."
+        )
     if in_folds:
         yield (
             "Since the folds train on one another’s slides, variances were multiplied by 3 − 2c, and at most by 2, "
@@ -190,13 +228,19 @@ def limitations_of(results: Results) -> Iterator[str]:
     if not results.evaluation:
         yield "These figures are from the cohort that developed the model. They are no test on an outside cohort."
         yield from [str(card.verdict)] * card.verdict.is_unfavourable
+        if card.choice:
+            yield "How far to search among encoders and scales was decided on all the folds, which flatters a little."
+        if card.validation and card.validation.split_by == "patient" and results.site_sets:
+            yield "The same sites trained and tested the model, so it may do worse at a new one."
     elif unfamiliar := results.evaluation.counts[Status.UNFAMILIAR]:
         yield f"The figures leave out {counted(unfamiliar, 'unfamiliar slide')}, and so may flatter the model."
     if not any(member.patient for member in study.members):
         yield "Patients are unknown, so slides that were taken to be independent may be one patient’s."
     if results.metrics and (skill := results.metrics.skill) and skill.fewest_patients < 100:
         yield "There are fewer than 100 patients with the rarest outcome, which is few for a precise estimate."
-    yield from (f"Of the model: {warning}" for warning in card.warnings if results.evaluation)
+    if card.task.kind == "survival":
+        yield "The model gives a relative risk. It gives no probability of surviving to a stated time."
+    yield from (f"Of the model: {warning}" if results.evaluation else warning for warning in card.warnings)
 
 
 def settings_table(results: Results) -> Table:

@@ -11,11 +11,13 @@ from slidelight.exports.study.flow import Step, flow_of
 from slidelight.models.model import ModelCard
 from slidelight.tasks.classification.metrics import ClassificationMetrics
 from slidelight.tasks.classification.predictive_values import require_prevalence
-from slidelight.tasks.difference import Difference
+from slidelight.tasks.difference import Difference, difference_of, jackknifed
 from slidelight.tasks.kinds import AnyBreakdown
-from slidelight.tasks.metrics import Metrics
+from slidelight.tasks.metrics import Estimate, Metrics
 from slidelight.tasks.numeric.metrics import OrdinalMetrics, RegressionMetrics
 from slidelight.tasks.survival.metrics import SurvivalMetrics
+from slidelight.training.differences import groups_of, inflation_of, scorers
+from slidelight.training.slopes import of_numbers, of_risks
 from slidelight.training.study import Study, columns_of
 from slidelight.training.subgroups import Subgroup, columns_named, subgroups
 
@@ -43,6 +45,7 @@ class Statistics:
 
 
 NO_STATISTICS = Statistics()
+BOTH = "Image and clinical columns"
 TITLES = {
     "classification": ClassificationMetrics.TITLES,
     "survival": SurvivalMetrics.TITLES,
@@ -54,6 +57,12 @@ TITLES = {
 def as_headline(metrics: AnyBreakdown, per_patient: bool) -> AnyBreakdown:
     """Put the patients' figures in the slides' place, where the answers are the patients'."""
     return metrics.model_copy(update={"slides": metrics.patients}) if per_patient else metrics
+
+
+def _named(sets: Mapping[str, Metrics], card: ModelCard) -> dict[str, Metrics]:
+    """Beside the image alone and the clinical columns alone, the model's own figures say that they are of both."""
+    names = {"Patients": BOTH} if card.per_patient else {"Slides": BOTH, "Patients": f"{BOTH}, by patient"}
+    return {names.get(name, name) if card.clinical else name: own for name, own in sets.items()}
 
 
 @dataclass(frozen=True)
@@ -73,12 +82,12 @@ class Results:
     def of_training(cls, card: ModelCard, identity: str, study: Study, asked: Statistics = NO_STATISTICS) -> "Results":
         validation = card.validation
         assert validation is not None
-        sets = validation.metric_sets(sites=False)
+        sets = _named(validation.metric_sets(sites=False), card)
         return cls(card, identity, study, validation.metrics, sets, validation.differences, asked)
 
     @classmethod
     def of_evaluation(cls, evaluation: Evaluation, asked: Statistics = NO_STATISTICS) -> "Results":
-        found = evaluation.metrics, evaluation.metric_sets(sites=False), evaluation.differences
+        found = evaluation.metrics, _named(evaluation.metric_sets(sites=False), evaluation.card), evaluation.differences
         return cls(evaluation.card, evaluation.identity, evaluation.study, *found, asked, evaluation)
 
     @property
@@ -106,6 +115,26 @@ class Results:
     @cached_property
     def flow(self) -> list[Step]:
         return list(flow_of(self.study))
+
+    @cached_property
+    def slopes(self) -> dict[str, Estimate | None]:
+        """A classifier has none here, since its metrics hold its calibration."""
+        task, repeats = self.card.task, self.study.counted
+        if self.metrics is None or task.kind == "classification":
+            return {}
+        fit = of_risks if task.kind == "survival" else of_numbers
+        return fit(task.targets([one.label for one in repeats[0]]), repeats, inflation_of(repeats[0], [self.metrics]))
+
+    @cached_property
+    def image_over_clinical(self) -> Difference | None:
+        """The image alone less the clinical columns alone."""
+        if self.metrics is None or not {"image", "clinical"} <= self.differences.keys():
+            return None
+        repeats = self.study.counted
+        image, clinical = (
+            jackknifed(scorers(self.card.task, repeats, name), groups_of(repeats[0])) for name in ("image", "clinical")
+        )
+        return difference_of(image, clinical, inflation_of(repeats[0], [self.metrics]))
 
     @cached_property
     def subgroups(self) -> list[Subgroup]:

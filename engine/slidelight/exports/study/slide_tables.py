@@ -1,6 +1,6 @@
 """The tables of who took part: their flow, and each slide's fold and prediction."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from slidelight.core.text import counted
 from slidelight.exports.study.flow import reason_for
@@ -15,19 +15,16 @@ from slidelight.training.scored_slides import ScoredSlide
 from slidelight.training.study import UNUSABLE, Study
 
 Record = dict[str, Label]
+WORKBOOK = "predictions.xlsx"
 
 
 def flow_table(results: Results) -> Table:
     labels = {"step": "Step", "slides": "Slides", "patients": "Patients"}
     labels |= {"without_patient": "Slides of no known patient"} if results.flow[0].without_patient else {}
-    rows = [
-        Row(
-            [step.title, *(-n if step.leaves else n for n in (step.slides, step.patients, step.without_patient))][
-                : len(labels)
-            ]
-        )
-        for step in results.flow
-    ]
+    rows = []
+    for step in results.flow:
+        counts = (step.slides, step.patients, step.without_patient)[: len(labels) - 1]
+        rows.append(Row([step.title, *(-count if step.leaves else count for count in counts)]))
     absent = len(results.study.absent)
     note = "A patient is counted as leaving with their last slide."
     note += f" Besides these, {counted(absent, 'row')} of the table had no slide." * bool(absent)
@@ -37,8 +34,10 @@ def flow_table(results: Results) -> Table:
 def listing_tables(results: Results) -> Iterator[Table]:
     """Yield the tables that name slides or patients, and that have rows."""
     study, unseen = results.study, "" if results.evaluation else ", made without learning from the patient"
-    listings = {
-        ("predictions", f"Each slide’s prediction{unseen}"): _slide_rows(results),
+    predictions, first = list(_slide_rows(results)), " for the first repeat" * (len(study.scored) > 1)
+    listings: dict[tuple[str, str], Iterable[Record]] = {
+        ("predictions", f"Each slide’s prediction{unseen}"): predictions,
+        (WORKBOOK, f"The same{first}, with names such as 007 kept as text"): predictions[: len(study.scored[0])],
         ("patients", "Each patient’s, as the figures by patient count it"): _patient_rows(results),
         ("folds", "The fold that held out each slide"): (
             {"slide": m.name, "patient": m.patient, "site": m.site, "repeat": repeat, "fold": fold or "test"}
@@ -46,6 +45,7 @@ def listing_tables(results: Results) -> Iterator[Table]:
             for repeat, fold in enumerate(m.folds, 1)
         ),
         ("excluded", "Each slide that was left out, and why"): _excluded_rows(study),
+        ("warnings", "What the check of the cohort said"): ({"warning": own} for own in study.warnings),
     }
     return (_table(*names, records) for names, rows in listings.items() if (records := list(rows)))
 
@@ -57,7 +57,7 @@ def label_tables(results: Results) -> Iterator[Table]:
         return
     rows: list[Record] = []
     for m in (member for member in study.members if member.left_out in ("", UNUSABLE, *Status)):
-        cells = {"slide": m.name, "label": m.label, "patient": m.patient, "site": m.site, "split": m.split}
+        cells: Record = {"slide": m.name, "label": m.label, "patient": m.patient, "site": m.site, "split": m.split}
         cells |= {role: str(value) for role, value in _outcome(task, m.label).items()}
         others = {column: m.columns.get(column, "") for column in (*results.covariates, *results.asked.by)}
         rows.append(
@@ -115,9 +115,9 @@ def _place(results: Results, one: ScoredSlide, repeat: int) -> Record:
 
 def _answer(task: Task, own: Prediction | None) -> Record:
     """A number's call is only its value as text."""
-    numbers, call = own.numbers() if own else {}, own and own.prediction
-    call = numbers.get("value") if call and isinstance(task, Regression) else call
-    return {"prediction": call} | {key: numbers.get(key) for key in task.number_columns}
+    numbers, call = (own.numbers(), own.prediction) if own else ({}, None)
+    answer: Record = {"prediction": numbers.get("value") if call and isinstance(task, Regression) else call}
+    return answer | {key: numbers.get(key) for key in task.number_columns}
 
 
 def _outcome(task: Task, label: str) -> Record:

@@ -14,7 +14,7 @@ from slidelight.tasks.classification.metrics import ClassificationBreakdown
 from slidelight.tasks.kinds import AnyBreakdown
 
 SUMMARY_NAME = "metrics.json"
-SAID_ELSEWHERE = ("differences", "risk_groups", "classes")
+SAID_ELSEWHERE = ("differences", "risk_groups", "classes", "calibration")
 
 
 def _is_summary(path: Path) -> bool:
@@ -61,6 +61,7 @@ def statistics(results: Results) -> dict[str, object]:
             plain["prevalence"] = prevalence or findings[0].prevalence
             plain |= {key: own and own.value for key, own in findings[0].estimates(prevalence).items()}
     tables = {own.name: own.records(None) for own in statistics_tables(results)}
+    plain |= next(iter(tables.get("calibration", [])), {})
     if groups := tables.get("risk_groups"):
         plain |= {key: value for key, value in groups[-1].items() if key.startswith("hazard_ratio")}
     return plain | {name: rows for name, rows in tables.items() if name not in SAID_ELSEWHERE}
@@ -76,6 +77,7 @@ def _top(metrics: AnyBreakdown, per_patient: bool) -> dict[str, object]:
 def _of_evaluation(evaluation: Evaluation, results: Results) -> dict[str, object]:
     metrics, localised, per_patient = evaluation.metrics, evaluation.localised, evaluation.card.per_patient
     others = {"without_uncertain": evaluation.confident, "with_unfamiliar": evaluation.forced}
+    others |= {name: evaluation.alone.get(name) for name in ("image", "clinical")}
     return {
         **(_top(metrics, per_patient) if metrics else dict.fromkeys(results.titles)),
         "counts": evaluation.counts,

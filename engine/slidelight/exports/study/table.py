@@ -1,5 +1,6 @@
 """A table of figures, which reads as text for people and as numbers for programs."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -63,7 +64,7 @@ class Table:
         yield from zip(self.labels, row.labels, strict=True)
         for key, figure in zip(self.figures, row.figures, strict=True):
             for end, suffix in (("value", ""), ("low", "_low"), ("high", "_high")):
-                number = figure and getattr(figure, end)
+                number = getattr(figure, end) if figure else None
                 yield key + suffix, number if number is None or decimals is None else round(number, decimals)
             if key == "difference":
                 yield "p", float(f"{figure.p:.4g}") if isinstance(figure, Difference) else None
@@ -72,8 +73,15 @@ class Table:
 
 
 def text_of(cell: Label | Estimate) -> str:
-    if isinstance(cell, Estimate) and not isinstance(cell, Difference) and cell.low < 0:
-        return f"{cell.value:.3f} ({cell.low:.3f} to {cell.high:.3f})".replace("-", "−")
+    if isinstance(cell, Estimate) and not isinstance(cell, Difference):
+        value, low, high = (_decimal(own, max(-cell.low, cell.high)) for own in (cell.value, cell.low, cell.high))
+        return f"{value} ({low} to {high})".replace("-", "−") if cell.low < 0 else f"{value} ({low}–{high})"
     if isinstance(cell, int | float):
         return f"{cell:,}" if isinstance(cell, int) else f"{cell:.3f}"
     return "–" if cell is None else str(cell)
+
+
+def _decimal(number: float, largest: float) -> str:
+    """A figure in a label's own units may be far from 1, and then keeps about four digits."""
+    places = 3 - math.floor(math.log10(largest)) if largest >= 10 or 0 < largest < 0.01 else 3
+    return f"{number:,.{max(places, 0)}f}"

@@ -2,17 +2,20 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from slidelight.core.geometry import Reals
 from slidelight.tasks.bootstrap import Resampling
+from slidelight.tasks.difference import difference_of, jackknifed
 from slidelight.tasks.metrics import Breakdown, Estimate, Metrics, Skill
 from slidelight.tasks.prediction import Prediction
 from slidelight.tasks.scored.intervals import Intervals
 from slidelight.tasks.scored.ranks import Weighted, weighted_concordance
+from slidelight.tasks.survival.risk_sets import weighted_log_rank
 
 RISK_GROUPS = LOWER_RISK, HIGHER_RISK = "lower risk", "higher risk"
 CURVE_STEPS = 100
@@ -22,7 +25,7 @@ STRONG_C_INDEX = 0.75
 
 
 class Curve(BaseModel, frozen=True):
-    """Kaplan and Meier's estimate for one risk group, at evenly spaced times, so that it holds no patient's own."""
+    """Kaplan and Meier's estimate for one group. A model's is at evenly spaced times, so holds no patient's own."""
 
     count: int
     events: int
@@ -31,6 +34,11 @@ class Curve(BaseModel, frozen=True):
     low: tuple[float, ...]
     high: tuple[float, ...]
     at_risk: tuple[int, ...]
+
+    @property
+    def median(self) -> float | None:
+        """None where it is not reached."""
+        return next((time for time, share in zip(self.times, self.survival, strict=True) if share <= 0.5), None)
 
 
 class SurvivalMetrics(Metrics, frozen=True):
@@ -69,20 +77,30 @@ def measure_survival(
     metrics = SurvivalMetrics(count=len(targets), events=int(events.sum()), c_index=c_index)
     if brief or not events.any():
         return metrics
-    from scipy.special import ndtr
-    from scipy.stats import CensoredData, ecdf, logrank
-
     times, groups = _round_steps(targets[:, 0].max()), np.array([own.prediction for own in predictions])
-    curves, data = {}, []
-    for name in (name for name in RISK_GROUPS if name in groups):
-        own = targets[groups == name]
-        data.append(CensoredData.right_censored(own[:, 0], own[:, 1] == 0))
-        curves[name] = _curve(own, ecdf(data[-1]).sf, times[: np.searchsorted(times, own[:, 0].max()) + 1])
+    curves = {
+        name: kaplan_meier(own, times[: np.searchsorted(times, own[:, 0].max()) + 1])
+        for name in RISK_GROUPS
+        if len(own := targets[groups == name])
+    }
+    p = _log_rank_p(targets, groups == HIGHER_RISK, resampling, intervals.inflation) if len(curves) == 2 else None
+    return metrics.model_copy(update={"curves": curves, "log_rank_p": p})
+
+
+def _log_rank_p(targets: Reals, higher: NDArray[np.bool_], resampling: Resampling, inflation: float) -> float | None:
+    """Where a patient has several rows, or sites are the unit, the variance is a jackknife's over those."""
+    from scipy.special import ndtr
+    from scipy.stats import CensoredData, logrank
+
+    units = resampling.patients if resampling.groups is None else resampling.groups
+    if len(np.unique(units)) < len(units):
+        excess = jackknifed([weighted_log_rank(targets, higher)], units)
+        found = difference_of(excess, np.zeros_like(excess), inflation)
+        return found and found.p
+    sides = (CensoredData.right_censored(targets[own, 0], targets[own, 1] == 0) for own in (higher, ~higher))
     with np.errstate(invalid="ignore", divide="ignore"):
-        z = logrank(*data).statistic if len(data) == 2 else np.nan
-    # Folds that trained on one another, and a patient's several slides, are fewer independent patients than they seem.
-    p = 2 * ndtr(-abs(z) / np.sqrt(intervals.inflation * len(targets) / intervals.patients))
-    return metrics.model_copy(update={"curves": curves, "log_rank_p": float(p) if np.isfinite(p) else None})
+        z = logrank(*sides).statistic
+    return float(2 * ndtr(-abs(z) / np.sqrt(inflation))) if np.isfinite(z) else None
 
 
 def _round_steps(longest: float) -> Reals:
@@ -92,7 +110,12 @@ def _round_steps(longest: float) -> Reals:
     return np.asarray(np.arange(np.ceil(longest / step) + 1) * step)
 
 
-def _curve(targets: Reals, function: Any, times: Reals) -> Curve:
+def kaplan_meier(targets: Reals, times: Reals | None = None) -> Curve:
+    """By default, at 0 and at every patient's own time, which no model file may hold."""
+    from scipy.stats import CensoredData, ecdf
+
+    times = np.unique([0, *targets[:, 0]]) if times is None else times
+    function = ecdf(CensoredData.right_censored(targets[:, 0], targets[:, 1] == 0)).sf
     with warnings.catch_warnings(action="ignore"):  # The interval has no width where the curve is at 0 or 1.
         limits = function.confidence_interval(method="log-log")
     survival = function.evaluate(times)
