@@ -13,7 +13,7 @@ __all__ = [
     "ReviewAgreement", "Settings", "Shapes", "SlidelightError", "Style", "Suggestions", "Training", "Update", "align",
     "cases", "check", "compare", "embed", "evaluate", "export_reviews", "export_slide", "figure", "finetune",
     "import_checkpoint", "import_pcam", "import_reviews", "load_model", "predict", "pretrain", "recalibrate", "recipe",
-    "review_agreement", "suggest", "teach", "train", "update",
+    "review_agreement", "slide_embeddings", "suggest", "teach", "to_anndata", "train", "update",
 ]  # fmt: skip
 
 # Libraries read these as they are imported.
@@ -25,11 +25,11 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 if TYPE_CHECKING:
     from slidelight.api.case import Case, cases
+    from slidelight.api.embeddings import embed, slide_embeddings, to_anndata
     from slidelight.api.from_marks import teach
     from slidelight.api.jobs import (
         check,
         compare,
-        embed,
         evaluate,
         finetune,
         import_checkpoint,
@@ -41,7 +41,7 @@ if TYPE_CHECKING:
         recipe,
         train,
     )
-    from slidelight.api.measurements import Evaluation, Training
+    from slidelight.api.measurements import Comparison, Evaluation, Training
     from slidelight.api.own_work import align, export_slide, figure
     from slidelight.api.predictions import Prediction, Predictions
     from slidelight.api.reviews import export_reviews, import_reviews, review_agreement
@@ -61,7 +61,6 @@ if TYPE_CHECKING:
     from slidelight.reviews.cases import Findings
     from slidelight.reviews.exchange.transfer import ExportedReviews, ImportedReviews
     from slidelight.viewing.alignment.transform import Alignment
-    from slidelight.workflows.compare import Comparison
     from slidelight.workflows.finetune import Finetuning
     from slidelight.workflows.pretrain import Pretraining
     from slidelight.workflows.second_reads import ReviewAgreement
@@ -70,7 +69,7 @@ if TYPE_CHECKING:
 else:  # Hidden from type checkers, which would accept any misspelt name.
     _HOMES = (
         "core.progress", "results.heatmap", "results.overlay", "exports.options", "api.predictions", "api.jobs",
-        "workflows.compare", "workflows.pretrain", "workflows.finetune", "api.reviews", "api.own_work", "api.case",
+        "api.embeddings", "workflows.pretrain", "workflows.finetune", "api.reviews", "api.own_work", "api.case",
         "api.updating", "api.from_marks",
     )  # fmt: skip
 

@@ -8,22 +8,27 @@ from typing import Any, Literal, Unpack
 from slidelight.api.arguments import (
     Listener,
     RecipeArguments,
-    RunArguments,
-    StrPath,
     chooses_recipe,
     guard_of,
     optional_path,
     path_of,
     recipe_of,
     require_agreement,
+    settings_of,
     sources_of,
 )
+from slidelight.api.kinds import AnyEncoder, Module, Slides, StrPath
 from slidelight.api.label_columns import cohorts_of
-from slidelight.api.labels import CohortArguments, PatientArguments, TrainingArguments, cohort_of, samples_of
-from slidelight.api.measurements import Evaluation, Training
+from slidelight.api.labels import (
+    CohortArguments,
+    PatientArguments,
+    StudyArguments,
+    TrainingArguments,
+    cohort_of,
+    samples_of,
+)
+from slidelight.api.measurements import Comparison, Evaluation, Training
 from slidelight.api.predictions import Prediction, Predictions
-from slidelight.bags.bag import Bag
-from slidelight.bags.reading import read_bag
 from slidelight.bags.recipe import Recipe
 from slidelight.cohorts import pcam
 from slidelight.cohorts.check import Check
@@ -34,7 +39,8 @@ from slidelight.core.errors import SlidelightError, UsageError
 from slidelight.core.progress import Progress
 from slidelight.encoders.catalogue import DEFAULT_ENCODER
 from slidelight.encoders.devices import check_device_name
-from slidelight.encoders.encoder import Precision
+from slidelight.encoders.encoder import ModuleInput, Precision
+from slidelight.encoders.resolving import module_encoder
 from slidelight.evaluation.outlined_cohort import Annotations
 from slidelight.exports.study.results import Statistics
 from slidelight.finetuning.tuning import Tuning
@@ -43,8 +49,8 @@ from slidelight.models.model import Model
 from slidelight.models.settings import DEFAULT_SETTINGS, Settings
 from slidelight.pretraining.plan import PretrainingPlan
 from slidelight.slides.scale import given_scale
+from slidelight.tiling.spec import TileSpec
 from slidelight.workflows import compare as comparing
-from slidelight.workflows import embed as embedding
 from slidelight.workflows import evaluate as evaluating
 from slidelight.workflows import finetune as finetuning
 from slidelight.workflows import import_checkpoint as importing
@@ -58,14 +64,26 @@ from slidelight.workflows.study import train_study
 
 @checked
 def recipe(
-    encoder: StrPath = DEFAULT_ENCODER,
+    encoder: AnyEncoder = DEFAULT_ENCODER,
     *,
     mpp: float | None = None,
     tile: int | None = None,
     precision: Precision = "auto",
+    resize: int | None = None,
+    mean: Iterable[float] | None = None,
+    std: Iterable[float] | None = None,
 ) -> Recipe:
-    """Say how slides become features. `encoder` is a catalogue id, a weights file or `timm:MODEL`."""
-    return recipe_of({"encoder": encoder, "mpp": mpp, "tile": tile, "precision": precision})
+    """Say how slides become features. `encoder` is a catalogue id, a weights file, `timm:MODEL` or a torch module.
+
+    Tiles reach it `resize` pixels wide. A module's are normalised by `mean` and `std`, for pixels from 0 to 1.
+    """
+    given = {"mpp": mpp, "tile": tile, "precision": precision}
+    if isinstance(encoder, Module):
+        takes = ModuleInput(resize, *(None if own is None else list(own) for own in (mean, std)))
+        return recipe_of({**given, "encoder": module_encoder(encoder, tile or TileSpec().side_px, takes).id})
+    if mean is not None or std is not None:
+        raise UsageError("`mean` and `std` are for a torch module. Any other encoder has its own.")
+    return recipe_of({**given, "encoder": encoder}).resizing(resize)
 
 
 @checked
@@ -75,39 +93,18 @@ def load_model(path: StrPath) -> Model:
 
 
 @checked
-def embed(
-    slide: StrPath,
-    recipe: Recipe | StrPath | None = None,
-    *,
-    like: Model | StrPath | None = None,
-    **options: Unpack[RecipeArguments],
-) -> Bag:
-    """Return the features of one slide or folder of patches, from the cache if they are there.
-
-    With `like`, they are those of that model's finest scale.
-    """
-    if like and recipe:
-        raise UsageError("`like` already names a recipe. Give it or `recipe`, not both.")
-    run, sources = _run(options), sources_of(slide, options.get("slide_mpp"))
-    if len(sources) > 1:
-        raise UsageError(f"{slide}: it holds {len(sources):,} slides. Embed them one at a time.")
-    (outcome,) = embedding.embed(sources, _model(like, options).card if like else _recipe(recipe, options), **run)
-    return read_bag(outcome.unwrap().path, options.get("slide_mpp"))
-
-
-@checked
-def check(cohort: StrPath, recipe: Recipe | StrPath | None = None, **options: Unpack[TrainingArguments]) -> Check:
+def check(cohort: Slides, recipe: Recipe | AnyEncoder | None = None, **options: Unpack[TrainingArguments]) -> Check:
     """Find what training would use, and what is wrong with it. Nothing is embedded."""
     progress, labelled = _run(options)["progress"], cohort_of(cohort, options)
-    fixed = _recipe(recipe, options) if recipe or chooses_recipe(options) else None
+    fixed = _recipe(recipe, options) if recipe is not None or chooses_recipe(options) else None
     return check_cohort(labelled, fixed, progress=progress)
 
 
 @checked
 def train(
-    cohort: StrPath,
+    cohort: Slides,
     out: StrPath,
-    recipe: Recipe | StrPath | None = None,
+    recipe: Recipe | AnyEncoder | None = None,
     *,
     annotations: StrPath | None = None,
     lesions: str | Iterable[str] = (),
@@ -118,17 +115,17 @@ def train(
     by: str | Iterable[str] = (),
     prevalence: float | None = None,
     overwrite: bool = False,
-    **options: Unpack[TrainingArguments],
+    **options: Unpack[StudyArguments],
 ) -> Any:
     """Cross-validate on class folders, or on any inputs with a table of `labels`, and save the model at `out`.
 
     Return a `Training` or, for a list as `label_column`, a list of them. `report` is a folder for the results.
     """
-    run = _run(options)
+    run, settings = _run(options), settings_of(settings, options)
     done = train_study(
         cohorts_of(cohort, options),
         path_of(out),
-        _recipe(recipe, options) if recipe or chooses_recipe(options) else None,
+        _recipe(recipe, options) if recipe is not None or chooses_recipe(options) else None,
         report=optional_path(report),
         asked=Statistics.of(by, prevalence),
         annotations=Annotations.of(optional_path(annotations), lesions),
@@ -146,15 +143,16 @@ def train(
 
 
 @checked
-def predict(
-    model: Model | StrPath, slides: StrPath | Iterable[StrPath], **options: Unpack[PatientArguments]
-) -> Predictions:
-    """Apply a model to slides, feature files or folders. A slide that fails has an `error`, and stops no other."""
+def predict(model: Model | StrPath, slides: Slides, **options: Unpack[PatientArguments]) -> Predictions:
+    """Apply a model to slides, feature files, folders, arrays or bags. One that fails has an `error`."""
     run, loaded = _run(options), _model(model, options)
     samples, precision = samples_of(slides, options, loaded.card), options.get("precision")
     outcomes = predicting.predict(loaded, [sample.source for sample in samples], precision=precision, **run)
     patients = Patients(loaded, samples, precision)
-    predictions = Predictions(Prediction(outcome, loaded.card) for outcome in patients.with_covariates(outcomes))
+    pairs = zip(patients.with_covariates(outcomes), samples, strict=True)
+    predictions = Predictions(
+        Prediction(outcome, loaded, sample, precision, run["device"]) for outcome, sample in pairs
+    )
     predictions.patients = tuple(patients.answers(run["progress"]))
     return predictions
 
@@ -162,7 +160,7 @@ def predict(
 @checked
 def evaluate(
     model: Model | StrPath,
-    cohort: StrPath,
+    cohort: Slides,
     out: StrPath | None = None,
     *,
     report: StrPath | None = None,
@@ -199,12 +197,12 @@ def evaluate(
 
 @checked
 def compare(
-    cohort: StrPath,
+    cohort: Slides,
     out: StrPath,
-    recipe: Recipe | StrPath | None = None,
+    recipe: Recipe | AnyEncoder | None = None,
     *,
     methods: str | Iterable[str] = (),
-    encoders: str | Iterable[StrPath] = (),
+    encoders: str | Iterable[AnyEncoder] = (),
     presets: str | Iterable[str] = (),
     context_mpps: str | Iterable[float] = (),
     rates: str | Iterable[float] = (),
@@ -215,10 +213,14 @@ def compare(
     settings: Settings = DEFAULT_SETTINGS,
     seed: int | None = None,
     overwrite: bool = False,
-    **options: Unpack[TrainingArguments],
-) -> comparing.Comparison:
+    **options: Unpack[StudyArguments],
+) -> Comparison:
     """Train every combination of the lists on the same folds, into the folder `out`. With no list, the four methods."""
-    grid, run = grid_of(locals()), _run(options)
+    if not isinstance(encoders, str):
+        encoders = [
+            _recipe(own, {**options, "encoder": None}).encoder if isinstance(own, Module) else own for own in encoders
+        ]
+    grid, run, settings = grid_of(locals()), _run(options), settings_of(settings, options)
     done = comparing.compare(
         cohort_of(cohort, options),
         path_of(out),
@@ -230,13 +232,13 @@ def compare(
         **run,
     )
     _warn((), done.failures)
-    return done
+    return Comparison(**vars(done))
 
 
 @checked
 def recalibrate(
     model: Model | StrPath,
-    cohort: StrPath | None = None,
+    cohort: Slides | None = None,
     out: StrPath | None = None,
     *,
     sensitivity: float | None = None,
@@ -286,7 +288,7 @@ def pretrain(
 @checked
 def finetune(
     model: Model | StrPath,
-    cohort: StrPath,
+    cohort: Slides,
     out: StrPath,
     *,
     epochs: int = Tuning.epochs,
@@ -356,19 +358,19 @@ def _run(options: Mapping[str, Any]) -> dict[str, Any]:
     return {"device": device, "progress": Progress(options.get("progress"))}
 
 
-def _recipe(given: Recipe | StrPath | None, options: Mapping[str, Any]) -> Recipe:
-    if given and options.get("encoder"):
+def _recipe(given: Recipe | AnyEncoder | None, options: Mapping[str, Any]) -> Recipe:
+    if given is not None and options.get("encoder") is not None:
         raise UsageError("`recipe` already names an encoder. Give it or `encoder`, not both.")
     if isinstance(given, Recipe):
         return recipe_of(options, given)
-    return recipe_of({**options, "encoder": given or options.get("encoder")})
+    return recipe_of({**options, "encoder": options.get("encoder") if given is None else given})
 
 
 def _seed(seed: int | None, settings: Settings = DEFAULT_SETTINGS) -> int:
     return (settings if seed is None else Settings(seed=seed)).seed
 
 
-def _model(given: Model | StrPath, options: RunArguments) -> Model:
+def _model(given: Model | StrPath, options: Mapping[str, Any]) -> Model:
     model = given if isinstance(given, Model) else load_model(given)
     require_agreement(options, model.card.recipe)
     return model

@@ -1,10 +1,12 @@
 """The library's functions that improve a model."""
 
+import os
 from collections.abc import Iterable
 from typing import Unpack
 
 from slidelight.api.arguments import RunArguments, StrPath, guard_of, optional_path, path_of, sources_of
 from slidelight.api.jobs import _model, _run, _warn
+from slidelight.api.kinds import Slides
 from slidelight.api.labels import CohortArguments, cohort_of
 from slidelight.api.teaching_slides import is_labelled
 from slidelight.core.arguments import checked
@@ -20,7 +22,7 @@ from slidelight.workflows.update import ModelUpdate
 def update(
     model: Model | StrPath,
     out: StrPath,
-    slides: StrPath | None = None,
+    slides: Slides | None = None,
     *,
     annotations: StrPath | None = None,
     lesion: str | Iterable[str] = (),
@@ -31,12 +33,15 @@ def update(
 ) -> ModelUpdate:
     """Save at `out` a new version that has also learnt from the signed slides, the marks and any labels of `slides`."""
     run, loaded = _run(options), _model(model, options)
-    has_labels = is_labelled(loaded.card, optional_path(slides), options.get("labels"), options.get("merge") or ())
+    has_labels = options.get("labels") is not None
+    if slides is None or isinstance(slides, str | os.PathLike):
+        has_labels = is_labelled(loaded.card, optional_path(slides), has_labels, options.get("merge") or ())
+    cohort = cohort_of(slides, options) if slides is not None and has_labels else None
     done = updating.update(
         loaded,
         path_of(out),
-        sources_of(slides or (), options.get("slide_mpp"), loaded.card),
-        cohort_of(slides, options) if slides and has_labels else None,
+        sources_of(() if slides is None else slides, options.get("slide_mpp"), loaded.card),
+        cohort,
         annotations=Annotations.of(optional_path(annotations), lesion),
         complete=complete,
         seed=seed,
@@ -48,9 +53,7 @@ def update(
 
 
 @checked
-def suggest(
-    model: Model | StrPath, slides: StrPath | Iterable[StrPath] = (), **options: Unpack[RunArguments]
-) -> Suggestions:
+def suggest(model: Model | StrPath, slides: Slides = (), **options: Unpack[RunArguments]) -> Suggestions:
     """Rank the slides and regions whose answer would teach the most, and the training labels that look wrong."""
     run, loaded = _run(options), _model(model, options)
     found = suggesting.suggest(loaded, sources_of(slides, options.get("slide_mpp"), loaded.card), **run)

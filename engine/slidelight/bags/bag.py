@@ -15,7 +15,7 @@ from slidelight.tiling.tiles import Tiles
 class Bag(Tiles):
     features: Floats
     """[tiles, width]."""
-    fingerprint: str
+    fingerprint: str = ""
     """The content of the slide or, where the slide is not known, of the file that the features came from."""
     bounds: Region | None = None
     """The slide's scanned area, from whose corner QuPath measures."""
@@ -28,6 +28,12 @@ class Bag(Tiles):
     """The same slide's bags for a model's other scales and encoders."""
     surroundings: "Bag | None" = None
     """Where this bag is only a chosen part of a slide, all the slide's tissue. A small lesion stands out from that."""
+    name: str | None = None
+    """The slide's, in the library. No file stores it."""
+
+    def __repr__(self) -> str:
+        shape, origin = " by ".join(f"{size:,}" for size in np.shape(self.features)), self.recipe or self.made_by
+        return f"<Bag{f' of {self.name}' * bool(self.name)}: {shape} features{f', from {origin}' * bool(origin)}>"
 
     def __len__(self) -> int:
         return len(self.features)

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from slidelight.bags.bag import Bag
 from slidelight.bags.companions import HDF5_SUFFIXES
 from slidelight.bags.hdf5 import reading_hdf5
 from slidelight.bags.sources import Source
 from slidelight.core.files import has_suffix
 from slidelight.core.geometry import Region
+from slidelight.core.in_memory import content_of
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Origin:
 
 
 def origin_of(source: Source) -> Origin:
+    if isinstance(bag := content_of(source.path), Bag):
+        return Origin(bag.recipe is not None, bag.bounds)
     if not has_suffix(source.path, HDF5_SUFFIXES):
         return Origin(embedded_here=source.kind == "slide", in_slide_pixels=source.kind != "patches")
     with reading_hdf5(source.path) as file:

@@ -17,6 +17,7 @@ from slidelight.core.aliases import note_aliases
 from slidelight.core.errors import FileError
 from slidelight.core.files import has_suffix
 from slidelight.core.geometry import Coords
+from slidelight.core.in_memory import content_of
 from slidelight.core.watchdog import watched
 from slidelight.tiling.spec import MAX_TILES
 
@@ -35,7 +36,9 @@ def read_bag(path: Path, slide_mpp: float | None = None) -> Bag:
     """Read and validate a feature file. `slide_mpp` is the scale of the slide behind another tool's features, which
     their files do not state.
     """
-    if has_suffix(path, (".csv",)):
+    if isinstance(given := content_of(path), Bag):
+        bag = _copied(given, path, slide_mpp)
+    elif has_suffix(path, (".csv",)):
         bag = _foreign(read_feature_table(path), None, None, None)
     else:
         try:
@@ -71,6 +74,27 @@ def _foreign(features: Any, coords: Coords | None, side_px: int | None, slide_mp
     return Bag(features, "", coords=coords, side_px=side_px, slide_mpp=slide_mpp)
 
 
+def _copied(bag: Bag, path: Path, slide_mpp: float | None) -> Bag:
+    """Return a script's own bag as a file would give it. Its arrays are never changed."""
+    coords = None if bag.coords is None else _whole(_positions(_unbatched(bag.coords), path))
+    with np.errstate(over="ignore"):
+        features = np.array(_unbatched(bag.features), np.float32, order="C", ndmin=1)
+    return replace(
+        bag,
+        features=features,
+        coords=coords,
+        side_px=_foreign(features, coords, bag.side_px, None).side_px,
+        slide_mpp=bag.slide_mpp or slide_mpp,
+    )
+
+
+def _positions(values: Any, path: Path) -> Any:
+    places = np.array(values, float, ndmin=1)
+    if not (np.abs(places) < MAX_COORDINATE).all():
+        raise FileError(path, "some of its coordinates are not positions on a slide.")
+    return places
+
+
 @watched
 def _read_hdf5(path: Path, slide_mpp: float | None) -> Bag:
     with reading_hdf5(path) as file:
@@ -87,9 +111,7 @@ def _read_hdf5(path: Path, slide_mpp: float | None) -> Bag:
             raise FileError(path, f"it holds {held}, and no features.")
         if places is None or not places.size:
             return _foreign(features, None, None, slide_mpp)
-        places = np.array(places, float, ndmin=1)
-        if not (np.abs(places) < MAX_COORDINATE).all():
-            raise FileError(path, "some of its coordinates are not positions on a slide.")
+        places = _positions(places, path)
         if is_stamp:
             return _stamp(features, places, file.attrs, slide_mpp or MICRON_MPP)
         made_by = _trident_recipe(file["features"].attrs.get("encoder"), file["coords"].attrs)

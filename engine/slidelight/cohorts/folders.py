@@ -27,9 +27,10 @@ def cohort_from_folders(
     merges: Mapping[str, str] | None = None,
     *,
     patients_from_names: bool = True,
+    only: list[Source] | None = None,
 ) -> Cohort:
     """Read `CLASS/SLIDE`, `CLASS/PATIENT/SLIDE`, or either of them below `train` and `test`."""
-    sources = find_sources(path, slide_mpp, in_class_folders)
+    sources = only or find_sources(path, slide_mpp, in_class_folders)
     folders = {source: _folders(path, source) for source in sources}
     tops = {parts[0] for parts in folders.values() if parts}
     by_split = all(label_key(top) in SPLIT_NAMES for top in tops)
@@ -47,7 +48,8 @@ def cohort_from_folders(
     if loose:
         message = f"{counted(len(loose), 'slide')} in no class, and so left out: {listed(loose)}. {advice}"
         problems.append(warning(message, loose))
-    if empty := [entry.name for entry in visible_entries(path) if entry.is_dir() and entry.name not in tops]:
+    entries = [] if only else visible_entries(path)
+    if empty := [entry.name for entry in entries if entry.is_dir() and entry.name not in tops]:
         problems.append(warning(f"No slides are in the folder {listed(empty)}, so it is no class."))
     cases = named_cases(samples, wanted=patients_from_names)
     samples = _with_patients(samples, subfolders, cases)

@@ -78,18 +78,20 @@ class Labelling:
         return replace(self, task=task.kind, order=order, usual=task)
 
 
-def read_cohort(path: Path, labelling: Labelling | None = None, slide_mpp: float | None = None) -> Cohort:
-    """Find the inputs at `path` and label them. No slide is opened."""
+def read_cohort(
+    path: Path, labelling: Labelling | None = None, slide_mpp: float | None = None, only: list[Source] | None = None
+) -> Cohort:
+    """Label the inputs at `path`: all that are found there, or `only` these. No slide is opened."""
     labelling = labelling or Labelling()
     table, negative, merges = labelling.table, labelling.negative, labelling.merges
     from_names, task = labelling.patients_from_names, labelling.task_name
     if table is None:
         if task in ("survival", "regression") or labelling.covariates:
             raise UsageError("Survival, numbers and covariates come from a table. Give it as `labels` (--labels).")
-        cohort = cohort_from_folders(path, negative, slide_mpp, merges, patients_from_names=from_names)
+        cohort = cohort_from_folders(path, negative, slide_mpp, merges, patients_from_names=from_names, only=only)
         return replace(_in_order(cohort, labelling) if task == "ordinal" else cohort, labelling=labelling)
     tables = tuple(filter(None, (table, labelling.slide_table)))
-    read = read_labels(path, find_sources(path, slide_mpp, partial(named_in, tables)), labelling)
+    read = read_labels(path, only or find_sources(path, slide_mpp, partial(named_in, tables)), labelling)
     cohort = Cohort.of(
         path, read.samples, negative, read.problems, merges, tables=tables, patients_from_names=from_names
     )

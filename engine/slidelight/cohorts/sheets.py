@@ -10,12 +10,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from slidelight.core.errors import FileError
 from slidelight.core.files import has_suffix, reading
+from slidelight.core.in_memory import InMemory, content_of
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 OTHER_WORKBOOK_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers")
@@ -67,6 +68,8 @@ class Cells(Mapping[str, str]):
 
 def read_sheets(path: Path) -> dict[str, list[TableRow]]:
     """Return the rows that are not empty, by sheet. A text file has one sheet, with no name."""
+    if isinstance(rows := content_of(path), list):
+        return {"": rows}
     if has_suffix(path, OTHER_WORKBOOK_SUFFIXES):
         raise FileError(path, "this kind of workbook cannot be read. Save it as .xlsx or as CSV.")
     with reading(path):
@@ -76,6 +79,11 @@ def read_sheets(path: Path) -> dict[str, list[TableRow]]:
     if not any(sheets.values()):
         raise FileError(path, "the table is empty.")
     return sheets
+
+
+def table_in_memory(name: str, header: list[str], lines: Iterable[list[str]]) -> Path:
+    """Return what `read_sheets` reads as a file with these cells. The rows count from 0, as a DataFrame's do."""
+    return InMemory.of(name, _rows(Path(name), chain([header], lines), first=-1))
 
 
 def require_named_values(path: Path, header: TableRow, row: TableRow) -> None:
@@ -93,10 +101,10 @@ def _require_size(path: Path, size: int) -> None:
         raise FileError(path, f"the table is over the limit of {MAX_BYTES // 2**20} MB. Keep only the columns needed.")
 
 
-def _rows(path: Path, lines: Iterable[list[str]]) -> list[TableRow]:
+def _rows(path: Path, lines: Iterable[list[str]], first: int = 1) -> list[TableRow]:
     rows: list[TableRow] = []
     cells = widest = 0
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(lines, first):
         if len(rows) > MAX_ROWS or number > MAX_LINES:
             raise FileError(path, f"the table is over the limit of {MAX_ROWS:,} rows.")
         cells += len(line)

@@ -4,11 +4,11 @@ import difflib
 import inspect
 import os
 import reprlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from enum import Enum, StrEnum
 from functools import cache, wraps
 from types import NoneType, UnionType
-from typing import Any, Literal, NoReturn, TypeVar, Union, Unpack, cast, get_args, get_origin, get_type_hints
+from typing import Any, Literal, NoReturn, Protocol, TypeVar, Union, Unpack, cast, get_args, get_origin, get_type_hints
 
 from slidelight.core.errors import UsageError
 
@@ -21,6 +21,8 @@ TYPE_NAMES: dict[Any, str] = {
     NoneType: "None",
     os.PathLike: "a path",
     Callable: "a function",
+    Hashable: "a name",
+    object: "a value",
 }
 
 
@@ -104,6 +106,8 @@ def _converted(value: Any, hint: Any) -> Any:
     types, literals = _plainly_valid(hint)
     if type(value) in types or (isinstance(value, str) and value in literals):
         return value
+    if any(Protocol in getattr(kind, "__bases__", ()) and isinstance(value, kind) for kind in types):
+        return value  # pydantic would take an array for a list of its rows.
     (converted,) = _validator(hint)((value,))
     if any(isinstance(value, kind) and not isinstance(converted, kind) for kind in (str, bytes, bool, Mapping)):
         raise ValueError  # pydantic would read "5" as 5, True as 1, and a dictionary as a dataclass.

@@ -1,7 +1,7 @@
 """What there is to know about an encoder without loading it."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -12,6 +12,8 @@ Deviation = Annotated[float, Field(ge=1 / 256, le=1)]
 Side = Annotated[int, Field(ge=28, le=1036)]
 SHAPE_OPTIONS = frozenset({"patch_size", "depth", "embed_dim", "num_heads", "reg_tokens", "no_embed_class"})
 """The options that change a transformer's shape. Version 1 of the encoder file has none of them."""
+MODULE = "module"
+"""The architecture of a user's torch module, whose file holds its steps too. It needs version 3."""
 
 
 class Options(BaseModel, frozen=True, extra="forbid"):
@@ -39,7 +41,7 @@ class Design(BaseModel, frozen=True, extra="forbid"):
     """How to build the network, and what to feed it. It can come from a colleague's file, so each field is bounded."""
 
     architecture: Annotated[str, Field(pattern=r"^[a-z0-9_]{1,80}$")]
-    """A timm model name."""
+    """A timm model name, or `MODULE`."""
     width: Annotated[int, Field(ge=1, le=16_384)]
     """The number of features of one tile."""
     input_px: Side | None = None
@@ -51,6 +53,14 @@ class Design(BaseModel, frozen=True, extra="forbid"):
     """The architecture's own, or a transformer's class token followed by the mean of its patches."""
     mean: tuple[Share, Share, Share] = (0.485, 0.456, 0.406)
     deviation: tuple[Deviation, Deviation, Deviation] = (0.229, 0.224, 0.225)
+
+
+class ModuleInput(NamedTuple):
+    """What a torch module takes, where its user says."""
+
+    side_px: int | None = None
+    mean: Sequence[float] | None = None
+    std: Sequence[float] | None = None
 
 
 class Download(BaseModel, frozen=True, extra="forbid"):

@@ -1,4 +1,4 @@
-"""Turn other tools' weights files, and any timm model, into encoder files."""
+"""Turn other tools' weights files, any timm model and torch modules into encoder files."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,8 +10,9 @@ from torch import Tensor
 from slidelight.core.errors import EncoderError, FileError, UsageError
 from slidelight.encoders.access import cause_of, refusal
 from slidelight.encoders.catalogue import catalogue
-from slidelight.encoders.encoder import Design, Options
+from slidelight.encoders.encoder import Design, ModuleInput, Options
 from slidelight.encoders.layouts import State, WeightsFile
+from slidelight.encoders.modules import record_module
 from slidelight.encoders.network import outline, width_of
 from slidelight.encoders.own import About, encoder_file_bytes
 
@@ -52,6 +53,10 @@ def import_timm_model(name: str) -> bytes:
             f"or fetch them on another machine and give the encoder as {name}=FILE."
         ) from error
     return encoder_bytes(About(design=design, title=f"timm's {name}"), backbone.state_dict())
+
+
+def import_module(module: object, tile_px: int, given: ModuleInput) -> bytes:
+    return encoder_bytes(*record_module(module, tile_px, given))
 
 
 def timm_design(name: str) -> Design:

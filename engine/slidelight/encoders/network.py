@@ -10,9 +10,10 @@ import torch
 from timm.layers import SwiGLUPacked
 from torch import Tensor, nn
 
-from slidelight.core.errors import EncoderError, FileError
+from slidelight.core.errors import EncoderError, FileError, UsageError
 from slidelight.encoders.class_token import trim_last_block
-from slidelight.encoders.encoder import Design, Encoder
+from slidelight.encoders.encoder import MODULE, Design, Encoder
+from slidelight.encoders.graph import load_graph
 from slidelight.encoders.layouts import WeightsFile, needed_by
 
 
@@ -57,6 +58,11 @@ class TileNetwork(nn.Module):
 
 def build_backbone(design: Design, *, any_size: bool = False) -> nn.Module:
     """Return the timm network, with random weights. With `any_size`, a plain ViT takes views of other sizes too."""
+    if design.architecture == MODULE:
+        raise UsageError(
+            "An encoder that was given as a torch module cannot be trained further. If timm has its architecture, save "
+            "its weights, and give the encoder as MODEL=FILE."
+        )
     options = design.options.model_dump(exclude_none=True)
     options |= {"norm_layer": nn.InstanceNorm2d} if design.instance_norm else {}
     options |= {"mlp_layer": SwiGLUPacked, "act_layer": nn.SiLU} if design.swiglu else {}
@@ -100,6 +106,8 @@ def load_backbone(encoder: Encoder, weights: Path) -> nn.Module:
 
 def build_network(encoder: Encoder, weights: Path) -> TileNetwork:
     """Return the network for embedding."""
+    if encoder.design.architecture == MODULE:
+        return TileNetwork(load_graph(weights, encoder.design), encoder.design).eval()
     backbone = load_backbone(encoder, weights)
     if encoder.design.pooling == "own":
         trim_last_block(backbone)

@@ -18,12 +18,12 @@ from slidelight.core.errors import FileError, UsageError
 from slidelight.core.files import replacing, writing
 from slidelight.core.home import data_folder
 from slidelight.core.outputs import Guard, Kind
-from slidelight.encoders.encoder import SHAPE_OPTIONS, CatalogueEntry, Design, Encoder
+from slidelight.encoders.encoder import MODULE, SHAPE_OPTIONS, CatalogueEntry, Design, Encoder
 from slidelight.tiling.spec import TileSpec
 
 ENCODER_SUFFIX = ".slidelight-encoder"
-FORMAT_VERSION = 2
-"""A file that sets no shape option is written as version 1, since its bytes are the encoder's identity."""
+FORMAT_VERSION = 3
+"""A file is written in the oldest version that holds it, since its bytes are the encoder's identity."""
 HEADER_KEY = "slidelight_encoder"
 
 
@@ -54,10 +54,11 @@ class About(BaseModel, frozen=True):
 
 
 def encoder_file_bytes(about: About, tensors: Mapping[str, NDArray[Any]]) -> bytes:
-    """Return an encoder file. `tensors` is the timm network's state."""
+    """Return an encoder file. `tensors` is the network's state."""
     # One key, because safetensors writes several in any order, and equal encoders have to give equal files.
     unused = None if about.labelled_fingerprints else {"labelled_fingerprints"}
-    version = FORMAT_VERSION if SHAPE_OPTIONS & about.design.options.model_dump(exclude_none=True).keys() else 1
+    is_shaped = SHAPE_OPTIONS & about.design.options.model_dump(exclude_none=True).keys()
+    version = 3 if about.design.architecture == MODULE else 2 if is_shaped else 1
     header = {"version": version, **about.model_dump(exclude=unused, exclude_none=True)}
     return safetensors.numpy.save(dict(tensors), {HEADER_KEY: json.dumps(header)})
 

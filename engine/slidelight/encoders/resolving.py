@@ -8,7 +8,7 @@ from slidelight.core.runner import IN_PROCESS, Runner
 from slidelight.encoders.access import save_token
 from slidelight.encoders.catalogue import catalogue, find_encoder, known_encoder
 from slidelight.encoders.devices import choose_device
-from slidelight.encoders.encoder import CatalogueEntry, Encoder, Precision
+from slidelight.encoders.encoder import CatalogueEntry, Encoder, ModuleInput, Precision
 from slidelight.encoders.own import install_encoder, is_encoder_file, own_encoders
 from slidelight.encoders.runtime import load_runtime
 from slidelight.encoders.speed import expected_tiles_per_s
@@ -50,6 +50,13 @@ def resolve_encoder(name: str | Path, runner: Runner = IN_PROCESS, progress: Pro
     if file:
         return runner.call(import_weights_step, progress, Path(file).expanduser(), like)
     return runner.call(import_timm_step, progress, like) if name.startswith(TIMM_PREFIX) else find_encoder(name)
+
+
+def module_encoder(module: object, tile_px: int, given: ModuleInput) -> Encoder:
+    """Keep a torch module, with the weights that it has now, as one of the user's own encoders."""
+    from slidelight.encoders.importing import import_module
+
+    return install_encoder(import_module(module, tile_px, given), Path(type(module).__name__))
 
 
 def offers_step(progress: Progress) -> list[Offer]:

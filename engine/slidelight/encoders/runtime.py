@@ -10,7 +10,7 @@ from slidelight.core.errors import EncoderError
 from slidelight.core.geometry import Floats, Pixels
 from slidelight.core.progress import SILENT, Progress
 from slidelight.encoders.devices import choose_device
-from slidelight.encoders.encoder import Encoder, Precision
+from slidelight.encoders.encoder import MODULE, Encoder, Precision
 
 
 class Runtime(Protocol):
@@ -41,7 +41,10 @@ def load_runtime(
     key = encoder.sha256, input_px, precision, device
     if key not in _loaded:
         progress(0, f"loading {encoder.id}")
-        compiled = device == "cpu" and find_spec("openvino") is not None
+        is_module = encoder.design.architecture == MODULE  # It may use operators that OpenVINO lacks.
+        compiled = device == "cpu" and not is_module and find_spec("openvino") is not None
+        if precision == "int8" and is_module:
+            raise EncoderError("An encoder that was given as a torch module cannot compute 8-bit features.")
         if precision == "int8" and not compiled:
             raise EncoderError(
                 "8-bit features are computed with OpenVINO, which needs an Intel or AMD CPU as the device."
