@@ -88,6 +88,8 @@ class Outcomes:
             raise CohortError(
                 f"{self._where(role, words, 'text that is no number')} Keep only the number, or empty it."
             )
+        if limits := [row for row in rows if row[column].lstrip().startswith(tuple("<>≤≥"))]:
+            self.problems.append(warning(f"{self._where(role, limits, 'a limit')} It is taken as the value itself."))
         bare = [row for row in rows if "%" not in row[column] and numbers[row]]
         if any("%" in row[column] for row in rows) and bare and all(abs(numbers[row]) <= 1 for row in bare):
             raise CohortError(

@@ -10,7 +10,7 @@ from slidelight.cohorts.covariates import covariates_of
 from slidelight.core.geometry import Reals
 from slidelight.models.clinical import ClinicalModel, encoded
 from slidelight.models.ensemble import answer
-from slidelight.tasks.task import HeldOutScores
+from slidelight.tasks.task import HeldOutScores, Task
 from slidelight.training.differences import rival_differences
 from slidelight.training.plan import FoldPlan
 from slidelight.training.records import Fitted
@@ -33,23 +33,29 @@ def with_covariates(cohort: Cohort, plan: FoldPlan, fitted: Fitted) -> Fitted:
         layer = np.column_stack(question.fit_baseline(values[fold.train, :-1], plan.targets[fold.train]))
         weights.append(np.pad(layer, ((len(question.columns) - len(layer), 0), (0, 0))))
     averaged: Reals = np.mean(weights, axis=0)
-    baseline = question.baseline(fitted.scores)
-    first = [*cross_fitted(question, card.network_kind, fitted.scores, operation)]
-    first += [Judged(one, card.task, baseline) for one in fitted.test_scores]
+    first = {one.scores.fold: one for one in cross_fitted(question, card.network_kind, fitted.scores, operation)}
+
+    def joined(slides: Sequence[HeldOutScores], task: Task) -> list[HeldOutScores]:
+        """Set each slide's answer from its image beside that from its covariates. One task keeps them on one scale."""
+        images = (task.logits_of(answer(task, card.network_kind, own.logits, own.members)) for own in slides)
+        layers = (averaged if own.fold is None else weights[own.fold] for own in slides)
+        return [
+            replace(own, logits=np.array([[image, layer @ values[own.slide]]]), members=1)
+            for own, image, layer in zip(slides, images, layers, strict=True)
+        ]
 
     def second_stage(*, of_baseline: bool) -> tuple[list[HeldOutScores], Sequence[Judged]]:
-        """Set each slide's answer from its image, made without it, beside that from its covariates."""
-        scores = []
-        for one in first:
-            task, own = one.baseline if of_baseline else one.task, one.scores
-            from_image = task.logits_of(answer(task, card.network_kind, own.logits, own.members))
-            clinical = (averaged if own.fold is None else weights[own.fold]) @ values[own.slide]
-            scores.append(replace(own, logits=np.array([[from_image, clinical]]), members=1))
-        held_out = [one for one in scores if one.fold is not None]
-        if plan.test is None:
-            return held_out, cross_fitted(question, kind, held_out, operation)
-        tasks = question.calibrated(held_out, kind, operation, whole=False), question.baseline(held_out)
-        return held_out, [Judged(one, *tasks) for one in scores if one.fold is None]
+        """Both stages are calibrated without the fold that they judge."""
+        whole = question.baseline(fitted.scores) if of_baseline else card.task
+        held_out = joined(fitted.scores, whole)
+        if plan.test is not None:
+            tasks = question.calibrated(held_out, kind, operation, whole=False), question.baseline(held_out)
+            return held_out, [Judged(one, *tasks) for one in joined(fitted.test_scores, whole)]
+        judged: dict[int, Judged] = {}
+        for fold, own in first.items():
+            scores = joined(fitted.scores, own.baseline if of_baseline else own.task)
+            judged |= {one.scores.slide: one for one in cross_fitted(question, kind, scores, operation, [fold])}
+        return held_out, [judged[one.slide] for one in fitted.scores]
 
     (held_out, judged), (_, linear) = second_stage(of_baseline=False), second_stage(of_baseline=True)
     (both, slides), (of_linear, linear_slides) = (

@@ -60,6 +60,10 @@ class Ordinal(NumericTask, frozen=True):
     def scorer(self, targets: Reals, predictions: Sequence[Prediction]) -> Weighted:
         return weighted_kappa(self._calls(predictions), targets)
 
+    def pooled(self, predictions: Sequence[Prediction]) -> Prediction:
+        """A patient has the grade of their worst slide."""
+        return self._answer(max(map(self._score, predictions)))
+
     def _calls(self, predictions: Sequence[Prediction]) -> Reals:
         return self.targets([own.prediction or str(self.pooled([own]).prediction) for own in predictions])
 

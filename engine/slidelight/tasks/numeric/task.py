@@ -9,7 +9,7 @@ from pydantic import FiniteFloat, PositiveFloat
 from slidelight.core.geometry import Indices, Reals
 from slidelight.mil.network import Array
 from slidelight.tasks.prediction import Prediction
-from slidelight.tasks.scored.objective import ScoreObjective, score_of
+from slidelight.tasks.scored.objective import LOGIT_SCALE, ScoreObjective, score_of
 from slidelight.tasks.scored.ranks import weighted_concordance
 from slidelight.tasks.scored.ridge import ridge
 from slidelight.tasks.scored.task import Cost, ScoredTask
@@ -22,7 +22,7 @@ FAR_RANGES = 3
 class ErrorLoss(ScoreObjective):
     def loss(self, logits: Array, wanted: Array) -> Array:
         """The pseudo-Huber loss: half the square of a small error, and in proportion to a large one."""
-        return (1 + (score_of(logits.float()) - wanted[:, 0]) ** 2).sqrt() - 1
+        return (1 + (LOGIT_SCALE * score_of(logits.float()) - wanted[:, 0]) ** 2).sqrt() - 1
 
 
 class NumericTask(ScoredTask, frozen=True):
@@ -40,9 +40,8 @@ class NumericTask(ScoredTask, frozen=True):
     def objective(self, targets: Reals, networks: NetworkKind, train: Indices) -> ErrorLoss:
         return ErrorLoss(networks, _standardised(targets, targets[train]))
 
-    def fit_baseline(self, means: Reals, targets: Reals) -> tuple[Reals, Reals]:
-        weight, bias, _ = ridge(means, _standardised(targets, targets))
-        return weight[None], np.array([bias])
+    def _linear_weights(self, features: Reals, targets: Reals) -> Reals:
+        return ridge(features, _standardised(targets, targets))[0]
 
     def concordance(self, logits: Reals, targets: Reals) -> float | None:
         (value,) = weighted_concordance(score_of(logits), targets)(np.ones((len(targets), 1)))

@@ -6,6 +6,10 @@ from slidelight.core.geometry import Floats, Indices, Reals
 from slidelight.mil.network import Array
 from slidelight.tasks.task import NetworkKind, Objective
 
+LOGIT_SCALE = 0.25
+"""A logit's worth in deviations of the target, or in log hazard. At 1, a network starts further from the answers than
+they lie from one another, and spends its training on undoing that."""
+
 
 def score_of(logits: Array) -> Array:
     """A network has an output for what lowers the answer and one for what raises it, so each has its own attention."""

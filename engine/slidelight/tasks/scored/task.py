@@ -25,7 +25,8 @@ Cost = Callable[[Reals], tuple[float, Reals]]
 MIN_WEIGHT = 0.02
 """A model that has learnt nothing is flattened, never turned upside down."""
 WEIGHT_DEVIATIONS = (3.0, 0.15)
-"""The prior on the sum of the two weights, and on their difference. Few slides leave the blend an even one."""
+"""The prior on the sum of the two weights, and on their difference. Few slides leave the blend an even one, and so do
+scores that nearly agree: the difference is narrowed by the share of one score that the other does not explain."""
 MARKED_SHARE = 0.15
 """Of all held-out tiles, this share is marked as raising the answer, and as many as lowering it."""
 TYPICAL_LOGIT = 3.0
@@ -45,6 +46,9 @@ class ScoredTask(Task, frozen=True):
     @property
     def columns(self) -> tuple[str, ...]:
         return f"lowers {self.quantity}", f"raises {self.quantity}"
+
+    @abstractmethod
+    def _linear_weights(self, features: Reals, targets: Targets) -> Reals: ...
 
     @abstractmethod
     def _cost(self, targets: Targets) -> Cost: ...
@@ -67,6 +71,13 @@ class ScoredTask(Task, frozen=True):
 
     def strata(self, targets: Targets) -> Indices:
         return np.unique(self.stratum_names(targets), return_inverse=True)[1]
+
+    def fit_baseline(self, means: Reals, targets: Targets) -> tuple[Reals, Reals]:
+        """Its scores have a deviation of 1. Folds choose very different penalties, and one blend must suit them all."""
+        weights = self._linear_weights(means, targets)
+        scores = means @ weights
+        deviation = scores.std() or 1
+        return weights[None] / deviation, np.array([-scores.mean() / deviation])
 
     def require_possible(self, operation: Operation) -> None:
         if operation.sensitivity or operation.vote:
@@ -92,7 +103,9 @@ class ScoredTask(Task, frozen=True):
         centre, deviation = streams.mean(axis=0), streams.std(axis=0)
         live = np.array(used) & (deviation > 1e-9)
         standard = (streams - centre)[:, live] / deviation[live]
-        priors = (np.array([(1, 1), (1, -1)]) / np.array(WEIGHT_DEVIATIONS)[:, None])[: live.sum(), live]
+        unexplained = max(1 - standard.prod(axis=1).mean() ** 2, 1e-4)
+        deviations = np.array(WEIGHT_DEVIATIONS) * (1, np.sqrt(unexplained))
+        priors = (np.array([(1, 1), (1, -1)]) / deviations[:, None])[: live.sum(), live]
 
         def penalised(weights: Reals) -> tuple[float, Reals]:
             value, slopes = cost(standard @ weights)
@@ -133,7 +146,6 @@ class ScoredTask(Task, frozen=True):
     def by_patient(
         self, targets: Targets, predictions: Sequence[Prediction], tasks: Sequence[Self], patients: Indices
     ) -> list[tuple[Indices, Any, Prediction]]:
-        """A patient has the mean of their slides' scores, and of their targets."""
         return [
             (np.array(own), self._patient_target(targets[own]), tasks[own[0]].pooled([predictions[row] for row in own]))
             for own in grouped((patient, row) for row, patient in enumerate(patients.tolist())).values()

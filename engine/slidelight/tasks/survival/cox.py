@@ -4,7 +4,7 @@ import numpy as np
 
 from slidelight.core.geometry import Indices, Reals
 from slidelight.mil.network import Array
-from slidelight.tasks.scored.objective import ScoreObjective, score_of
+from slidelight.tasks.scored.objective import LOGIT_SCALE, ScoreObjective, score_of
 from slidelight.tasks.scored.ridge import ridge
 from slidelight.tasks.scored.task import Cost
 from slidelight.tasks.task import NetworkKind
@@ -37,7 +37,7 @@ def ridge_cox(features: Reals, targets: Reals, penalty: float | None = None) -> 
 
     if penalty is None:
         expected = expected_events(targets, targets[:, 0])
-        penalty = ridge(features, targets[:, 1] - expected)[2] * max(expected.mean(), 1 / len(expected))
+        penalty = ridge(features, targets[:, 1] - expected)[1] * max(expected.mean(), 1 / len(expected))
     cost = partial_likelihood(targets)
 
     def penalised(weights: Reals) -> tuple[float, Reals]:
@@ -58,6 +58,6 @@ class HazardLoss(ScoreObjective):
         super().__init__(networks, targets[:, 1] - expected, expected, targets[:, 1])
 
     def loss(self, logits: Array, wanted: Array) -> Array:
-        risks = score_of(logits.float())
+        risks = LOGIT_SCALE * score_of(logits.float())
         capped = risks.clamp(max=MAX_LOG_HAZARD)
         return wanted[:, 1] * capped.exp() * (1 + risks - capped) - wanted[:, 2] * risks

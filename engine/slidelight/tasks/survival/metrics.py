@@ -96,7 +96,7 @@ def _log_rank_p(targets: Reals, higher: NDArray[np.bool_], resampling: Resamplin
     if len(np.unique(units)) < len(units):
         excess = jackknifed([weighted_log_rank(targets, higher)], units)
         found = difference_of(excess, np.zeros_like(excess), inflation)
-        return found and found.p
+        return found.p if found else None
     sides = (CensoredData.right_censored(targets[own, 0], targets[own, 1] == 0) for own in (higher, ~higher))
     with np.errstate(invalid="ignore", divide="ignore"):
         z = logrank(*sides).statistic

@@ -79,8 +79,8 @@ class Survival(ScoredTask, frozen=True):
     def objective(self, targets: Reals, networks: NetworkKind, train: Indices) -> HazardLoss:
         return HazardLoss(networks, targets, train)
 
-    def fit_baseline(self, means: Reals, targets: Reals) -> tuple[Reals, Reals]:
-        return ridge_cox(means, targets)[None], np.zeros(1)
+    def _linear_weights(self, features: Reals, targets: Reals) -> Reals:
+        return ridge_cox(features, targets)
 
     def concordance(self, logits: Reals, targets: Reals) -> float | None:
         (value,) = weighted_c_index(score_of(logits), targets)(np.ones((len(targets), 1)))
