@@ -6,16 +6,24 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import shapely
 import tifffile
 from PIL import Image
 
+from slidelight.annotations.outline import Outline
 from slidelight.cohorts.synthetic import draw_slide
 from slidelight.core.runner import IN_PROCESS
+from slidelight.reviews.marks import Mark, Use
+from slidelight.reviews.question import Question
+from slidelight.reviews.store import save_marks
 from slidelight.running.worker import Worker
+from slidelight.slides.fingerprint import fingerprint
 from slidelight_app.cli.main import command_line, run
 from support.docs import PAGES, command_examples, sections
 
+CLASSES = "normal", "tumor"
 QUICKER = {
+    "teach": {"--encoder": "resnet18"},
     "check": {"--encoder": "resnet18"},
     "embed": {"--encoder": "resnet18"},
     "train": {"--encoder": "resnet18", "--epochs": "1", "--folds": "2"},
@@ -68,6 +76,11 @@ def study(small_cohort, small_model, tumor_slide, session_home, home, tmp_path, 
     labels = pd.DataFrame({"slide": path.stem, "label": path.parent.name} for path in small_cohort.rglob("*.tiff"))
     labels.to_csv("labels.csv", index=False)
     labels.to_excel("labels.xlsx", index=False)
+    number = pd.Series(range(len(labels)))
+    clinical = {"os_days": 900 - 80 * number, "died": 1 * (number > 0), "purity": number / 10, "age": 50 + number % 4}
+    clinical |= {"grade": "G" + (1 + number // 5).astype(str), "sex": ["F", "M"] * 5}
+    pd.DataFrame({"slide": labels.slide, **clinical}).to_csv("clinical.csv", index=False)
+    Path("new.csv").write_text("slide,age,sex\ncase,52,F")
     labels.assign(slide="p" + labels.slide).set_axis(["PATIENT", "label"], axis=1).to_csv("clini.csv", index=False)
     pd.DataFrame({"PATIENT": "p" + labels.slide, "FILENAME": labels.slide}).to_csv("slide.csv", index=False)
 
@@ -87,6 +100,15 @@ def cut_cores():
         Image.fromarray(tifffile.imread(path)).resize((448, 448)).save(f"cores/{path.parent.name}/{number}.png")
 
 
+def mark_slides():
+    for path in ("new_slides/case.svs", next(Path("slides/tumor").iterdir())):
+        marks = [
+            Mark(Outline(shapely.box(x, 400, x + 300, 700)), Use.CLASS, question=Question(CLASSES), label=label)
+            for x, label in zip((300, 700), CLASSES, strict=True)
+        ]
+        save_marks(fingerprint(Path(path)), marks, author="Ada")
+
+
 def words_of(section):
     return {word for example in EXAMPLES[section] for word in example}
 
@@ -102,6 +124,8 @@ def test_the_commands_of_a_section_run(section, study, capsys):
         draw_other_laboratory()
     if "cores/" in words_of(section):
         cut_cores()
+    if section.startswith("teaching.md"):
+        mark_slides()
     for example in EXAMPLES[section]:
         arguments = ["resnet18" if word == "dino-vits16" else word for word in example]
         for option, value in QUICKER.get(arguments[0], {}).items():
@@ -112,4 +136,4 @@ def test_the_commands_of_a_section_run(section, study, capsys):
 
 def test_the_worked_study_is_among_them():
     commands = [example[0] for example in EXAMPLES["study.md: A worked study"]]
-    assert set(commands) == {"check", "compare", "train", "evaluate", "recalibrate", "export"}
+    assert set(commands) == {"check", "compare", "train", "evaluate", "recalibrate", "explore", "export"}
