@@ -10,6 +10,7 @@ from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from slidelight.bags.sources import Source
+from slidelight.core.geometry import Region
 from slidelight.core.progress import Progress
 from slidelight.core.runner import Runner
 from slidelight_app.jobs.queue import Jobs, Queue
@@ -144,12 +145,18 @@ class Workspace(QMainWindow):
         self._show_page(view := self._training_view(), self.train_tab)
         return view
 
-    def _show_fold(self, source: Source, path: Path, fold: int) -> None:
-        def show(model: OpenModel) -> None:
+    def _show_with(self, path: Path, show: Callable[[OpenModel], object]) -> None:
+        def use(model: OpenModel) -> None:
             self.use_model(model)
-            self.improving.show_fold(source, model, fold)
+            show(model)
 
-        self.load_model(path, show)
+        self.load_model(path, use)
+
+    def _show_fold(self, source: Source, path: Path, fold: int) -> None:
+        self._show_with(path, lambda model: self.improving.show_fold(source, model, fold))
+
+    def _show_place(self, path: Path, source: Source, region: Region | None) -> None:
+        self._show_with(path, lambda _: self.improving.visit(source, region))
 
     def _training_view(self) -> "TrainingView":
         if self.training is None:
@@ -164,6 +171,7 @@ class Workspace(QMainWindow):
                 lambda slide, model: self.opening_wanted.emit([model, slide] if model else [slide])
             )
             self.training.fold_requested.connect(self._show_fold)
+            self.training.place_requested.connect(self._show_place)
             self.training.update_wanted.connect(self.improving.update)
             self.training.updated.connect(
                 lambda news: self.notice.offer(news, "Compare them", lambda: self.show_training().show_task())

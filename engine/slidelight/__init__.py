@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 from slidelight.core.errors import Cancelled, FileError, SlidelightError
 
 __all__ = [
-    "Alignment", "Bag", "Cancelled", "Case", "Check", "Comparison", "Evaluation", "ExportOptions", "ExportedReviews",
-    "Field", "FigureOptions", "FileError", "Findings", "Finetuning", "ImportedReviews", "Layer", "Layout", "Model",
-    "ModelUpdate", "Overlay", "Prediction", "Predictions", "Pretraining", "Recipe", "Region", "Result",
-    "ReviewAgreement", "Settings", "Shapes", "SlidelightError", "Style", "Suggestions", "Training", "Update", "align",
-    "cases", "check", "compare", "embed", "evaluate", "export_reviews", "export_slide", "figure", "finetune",
-    "import_checkpoint", "import_pcam", "import_reviews", "load_model", "predict", "pretrain", "recalibrate", "recipe",
-    "review_agreement", "slide_embeddings", "suggest", "teach", "to_anndata", "train", "update",
+    "Alignment", "Bag", "Cancelled", "Case", "Check", "Comparison", "Evaluation", "Exploration", "ExportOptions",
+    "ExportedReviews", "Field", "FigureOptions", "FileError", "Findings", "Finetuning", "ImportedReviews", "Layer",
+    "Layout", "Model", "ModelUpdate", "Overlay", "Prediction", "Predictions", "Pretraining", "Recipe", "Region",
+    "Result", "ReviewAgreement", "Settings", "Shapes", "SlidelightError", "Style", "Suggestions", "Training", "Update",
+    "align", "cases", "check", "compare", "embed", "evaluate", "explore", "export_reviews", "export_slide", "figure",
+    "finetune", "import_checkpoint", "import_pcam", "import_reviews", "load_model", "predict", "pretrain",
+    "recalibrate", "recipe", "review_agreement", "slide_embeddings", "suggest", "teach", "to_anndata", "train",
+    "update",
 ]  # fmt: skip
 
 # Libraries read these as they are imported.
@@ -26,6 +27,7 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 if TYPE_CHECKING:
     from slidelight.api.case import Case, cases
     from slidelight.api.embeddings import embed, slide_embeddings, to_anndata
+    from slidelight.api.explore import explore
     from slidelight.api.from_marks import teach
     from slidelight.api.jobs import (
         check,
@@ -53,6 +55,7 @@ if TYPE_CHECKING:
     from slidelight.core.progress import Update
     from slidelight.exports.fields import Field
     from slidelight.exports.options import ExportOptions, FigureOptions, Layout, Shapes
+    from slidelight.learnt.exploration import Exploration
     from slidelight.models.model import Model
     from slidelight.models.settings import Settings
     from slidelight.results.heatmap import Layer
@@ -70,7 +73,7 @@ else:  # Hidden from type checkers, which would accept any misspelt name.
     _HOMES = (
         "core.progress", "results.heatmap", "results.overlay", "exports.options", "api.predictions", "api.jobs",
         "api.embeddings", "workflows.pretrain", "workflows.finetune", "api.reviews", "api.own_work", "api.case",
-        "api.updating", "api.from_marks",
+        "api.updating", "api.from_marks", "api.explore",
     )  # fmt: skip
 
     def __getattr__(name):

@@ -106,7 +106,7 @@ def test_a_weights_file_cannot_run_code(tmp_path):
 @pytest.mark.parametrize(
     ("version", "design", "cause"),
     [
-        (3, '"architecture": "resnet18"', "newer version"),
+        (4, '"architecture": "resnet18"', "newer version"),
         (2, '"architecture": "test_vit", "options": {"depth": 100000}', "damaged"),
         (1, '"architecture": "local-dir:elsewhere"', "damaged"),
         (1, '"architecture": "resnet18", "options": {"checkpoint_path": 1}', "damaged"),

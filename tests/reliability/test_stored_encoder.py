@@ -1,4 +1,4 @@
-"""The encoder file's version 2, whose design may set a transformer's shape."""
+"""The encoder file's versions 2, whose design may set a transformer's shape, and 3, which may hold a torch module."""
 
 import json
 from pathlib import Path
@@ -16,14 +16,21 @@ from slidelight.encoders.weights import weights_file
 STORED = Path(__file__).with_name("stored")
 
 
-def test_a_stored_encoder_with_its_own_shape_gives_the_same_features():
-    encoder = resolve_encoder(STORED / "v2" / "encoder.slidelight-encoder")
+@pytest.mark.parametrize(
+    ("version", "expected"),
+    [
+        ("v2", [0.1538, -0.1606, -1.1096, -0.1184, 0.4342, 0.7051, -0.0009, -0.4568]),
+        ("v3", [0.1933, 0.3595, 0.0016, 0.0719]),
+    ],
+)
+def test_a_stored_encoder_gives_the_same_features(version, expected):
+    encoder = resolve_encoder(STORED / version / "encoder.slidelight-encoder")
     tile = (torch.arange(32 * 32 * 3) % 251).to(torch.uint8).reshape(1, 32, 32, 3)
     features = build_network(encoder, weights_file(encoder))(tile)[0].tolist()
-    assert features == pytest.approx([0.1538, -0.1606, -1.1096, -0.1184, 0.4342, 0.7051, -0.0009, -0.4568], abs=1e-3)
+    assert features == pytest.approx(expected, abs=1e-3)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_an_encoder_is_written_in_the_oldest_version_that_holds_it(version):
     path = STORED / f"v{version}" / "encoder.slidelight-encoder"
     with safe_open(path, "numpy") as file:

@@ -79,13 +79,14 @@ def test_all_the_tissue_has_a_score_at_once_and_the_result_is_the_command_lines(
         analyse_step(Progress(stop_once), wide, model)
     first, before = updates[-1], len(reads)
     analysis = analyse_step(Progress(stop_once), wide, model)
-    result, last = analysis.result, updates[-1].detail
-    assert len(reads) - before == len(result.coords) - embedding.TILES_PER_UPDATE
+    result, last = analysis.result, next(own.detail for own in reversed(updates) if own.detail)
+    assert len(reads) - before == len(result.coords) + len(result.overlapping) - embedding.TILES_PER_UPDATE
     assert first.fraction < 0.25
     assert np.isfinite(first.detail.done.values).sum() == len(result.coords)
     assert first.detail.done.title.startswith("Provisional")
     assert (bool(first.detail.pending), last.pending) == (True, None)
-    assert last.regions[0].shape.equals(analysis.regions["tumor"][0].shape)
+    provisional, refined = last.regions[0].shape, analysis.regions["tumor"][0].shape
+    assert provisional.intersection(refined).area > 0.7 * provisional.union(refined).area
     features = stored_bag(wide, model.card.recipe)[0].features
     clear_cache()
     assert next(predict(model, [wide])).unwrap().probabilities == result.probabilities

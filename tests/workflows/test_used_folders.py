@@ -11,6 +11,7 @@ from slidelight.core.errors import Cancelled, EncoderError, UsageError
 from slidelight.exports.prediction_folder import save_predictions
 from slidelight.results.file import read_result
 from slidelight.running.batch import Outcome
+from slidelight.tasks.classification.task import Classification
 from support.exporting import grid, made_up_result, write_h5
 
 
@@ -32,7 +33,7 @@ def predict(tmp_path, out):
                     raise stop
                 yield Outcome(sources[name], 0, replace(result, slide_fingerprint=name.encode().hex().ljust(10, "0")))
 
-        model = SimpleNamespace(identity=identity, card=SimpleNamespace(classes=result.classes))
+        model = SimpleNamespace(identity=identity, card=SimpleNamespace(task=Classification(classes=result.classes)))
         save_predictions(model, list(sources.values()), outcomes(), out, anonymous=anonymous)
 
     return predict

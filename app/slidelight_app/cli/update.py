@@ -48,7 +48,7 @@ def command(
     """
     loaded = load_model(model)
     reading.require_agreement(loaded.card.recipe)
-    has_labels = is_labelled(loaded.card, slides, labels.labels, [merge.partition("=")[2] for merge in labels.merge])
+    has_labels = is_labelled(loaded.card, slides, labels.given)
     cohort = labels.cohort(slides, reading.slide_mpp) if slides and has_labels else None
     with job(reading) as (worker, progress):
         done = update(

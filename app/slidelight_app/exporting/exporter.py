@@ -79,8 +79,15 @@ class Exporter:
             guard = self._guard.with_inputs(slide.source.path for slide in listed)
             rows = with_model_sizes(list(map(row_of, listed)), model, runner, progress)
             patients = {slide.patient.samples: slide.patient.images for slide in listed if slide.patient}
-            answers = {own: reviewed_answer(model, own, images, runner=runner, progress=progress) for own, images in patients.items() if model}
-            rows = [replace(row, patient=answers[slide.patient.samples]) if slide.patient else row for row, slide in zip(rows, listed, strict=True)]
+            answers = {
+                own: reviewed_answer(model, own, images, runner=runner, progress=progress)
+                for own, images in patients.items()
+                if model
+            }
+            rows = [
+                replace(row, patient=answers[slide.patient.samples]) if slide.patient else row
+                for row, slide in zip(rows, listed, strict=True)
+            ]
             table = prediction_table(model.card.task.number_columns if model else (), rows, anonymous=anonymous)
             write_table(out, *table, guard)
 

@@ -106,7 +106,7 @@ class Maps(QWidget):
 
     def _slide_card(self, point: int) -> Card:
         slide = self._found.slides[point]
-        return self._card(point, slide_lines(self._found, slide), slide.image and (slide.image, None))
+        return self._card(point, slide_lines(self._found, slide), (slide.image, None) if slide.image else None)
 
     def _card(self, slide: int, lines: dict[str, str], cutout: Cutout | None) -> Card:
         if self.by.value not in (LABEL, PREDICTION, SITE):

@@ -20,7 +20,7 @@ class TileMarker(QObject):
         review.slide_changed.connect(self._follow)
 
     def mark(self, source: Source, region: Region | None) -> None:
-        self.marked = region and (source, region)
+        self.marked = (source, region) if region else None
         self._review.panes.main.update()
 
     def _follow(self) -> None:

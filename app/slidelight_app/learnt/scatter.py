@@ -150,10 +150,10 @@ class Scatter(QWidget):
 
     @property
     def _middle(self) -> Reals:
-        return np.array([self.width(), self.height()]) / 2
+        return np.array([self.width() / 2, self.height() / 2])
 
     def _places(self) -> Reals:
-        return (self._points - self._centre) * self._scale + self._middle
+        return np.asarray((self._points - self._centre) * self._scale + self._middle)
 
     def _look(self, centre: Reals, zoom: float) -> None:
         reach = self._extent / 2 * (1 - 1 / zoom)

@@ -82,7 +82,9 @@ class BrushPanel(QFrame):
         return False
 
     def _list(self, question: Question, questions: list[Question]) -> None:
-        titles = {one: "The model’s classes" if one == self._classes.model_question else str(one) for one in questions}
+        titles: dict[Question | None, str] = {
+            one: "The model’s classes" if one == self._classes.model_question else str(one) for one in questions
+        }
         self.questions.offer({**titles, None: "Name new classes"})
         self.rows.clear()
         for name in question.classes:

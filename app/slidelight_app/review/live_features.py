@@ -1,10 +1,10 @@
 """The open slide's features, held in the window and filling in as they are embedded."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from slidelight.bags.recipe import Recipe
 from slidelight.core.errors import ScaleError, SlidelightError
 from slidelight.viewing.live_features import MoreFeatures, SlideFeatures, features_step
 from slidelight_app.jobs.job import Job, on_slide
@@ -12,6 +12,9 @@ from slidelight_app.jobs.queue import Jobs, Queue
 from slidelight_app.review.analyser import Analyser
 from slidelight_app.review.reviewed_slide import ReviewedSlide
 from slidelight_app.review.wording import cause_of
+
+if TYPE_CHECKING:
+    from slidelight.bags.recipe import Recipe
 
 CHANGE_MS = 600
 
@@ -33,7 +36,7 @@ class LiveFeatures(QObject):
     def load(
         self,
         slide: ReviewedSlide | None,
-        recipe: Recipe | None = None,
+        recipe: "Recipe | None" = None,
         first: tuple[float, float] | None = None,
         *,
         is_cached: bool = False,

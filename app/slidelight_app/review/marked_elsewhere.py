@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QObject, Signal
 
-from slidelight.bags.recipe import Recipe
 from slidelight.bags.sources import Source
 from slidelight.core.errors import FileError, SlidelightError
 from slidelight.core.progress import Progress
@@ -20,6 +19,7 @@ from slidelight_app.jobs.latest import Latest
 from slidelight_app.jobs.queue import Jobs, Queue
 
 if TYPE_CHECKING:
+    from slidelight.bags.recipe import Recipe
     from slidelight.training.tile_classifier import Area, Examples
 
 
@@ -30,7 +30,7 @@ class MarkedSlide:
     examples: "Examples"
 
 
-Terms = tuple[Question, Recipe, Reviewer]
+Terms = tuple[Question, "Recipe", Reviewer]
 Found = dict[str, MarkedSlide | SlidelightError | None]
 
 

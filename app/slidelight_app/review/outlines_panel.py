@@ -211,5 +211,5 @@ def _title(mark: Mark, mpp: float | None, sketch: Sketch) -> str:
 
 def _origin(mark: Mark) -> str:
     """Who made a mark and when, and the question that it answers."""
-    made = ", ".join(filter(None, (mark.author, mark.time and f"{mark.time.astimezone():%d %b %Y %H:%M}")))
-    return "\n".join(filter(None, (made, mark.question and f"Question: {mark.question}")))
+    made = ", ".join(filter(None, (mark.author, f"{mark.time.astimezone():%d %b %Y %H:%M}" if mark.time else "")))
+    return "\n".join(filter(None, (made, f"Question: {mark.question}" if mark.question else "")))

@@ -263,7 +263,10 @@ class ReviewPage(QSplitter):
         self.worklist.require_looked_up()
         self.worklist.arrange()
         cases, patient_of = self.worklist.case_names(), self.worklist.patients.slides_with
-        return [replace(self.worklist.listed(entry), case=cases[entry], patient=patient_of(entry)) for entry in self.worklist.slides()]
+        return [
+            replace(self.worklist.listed(entry), case=cases[entry], patient=patient_of(entry))
+            for entry in self.worklist.slides()
+        ]
 
     def _second_slide(self) -> ReviewedSlide | None:
         return (self.other or self.slide) if self.is_split else None

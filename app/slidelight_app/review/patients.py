@@ -65,7 +65,10 @@ class PatientAnswers(QObject):
         if not (entries := self._distinct(entry)) or self._obstacle(entries):
             return None
         name = self.patient_of(entry).name
-        samples = (replace(self._details.sample(own.source), patient=name, fingerprint=own.fingerprint or "") for own in entries)
+        samples = (
+            replace(self._details.sample(own.source), patient=name, fingerprint=own.fingerprint or "")
+            for own in entries
+        )
         return PatientSlides(tuple(samples), {own.source: own.prediction for own in entries if own.prediction})
 
     def _distinct(self, entry: WorklistEntry) -> list[WorklistEntry]:

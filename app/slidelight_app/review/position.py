@@ -6,6 +6,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from slidelight.bags.sources import Source
 from slidelight.core.files import replacing
@@ -95,7 +96,7 @@ def _without_folders(sources: list[Source]) -> list[Source]:
 
 
 def _camera(values: dict[str, float]) -> Camera | None:
-    numbers = {name: float(value) for name, value in values.items()}
+    numbers: dict[str, Any] = {name: float(value) for name, value in values.items()}
     return Camera(**numbers) if numbers.get("zoom", 0) > 0 and all(map(math.isfinite, numbers.values())) else None
 
 

@@ -8,7 +8,6 @@ import shapely
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QColor, QPainter
 
-from slidelight.bags.recipe import Recipe
 from slidelight.bags.sources import Source
 from slidelight.core.errors import UsageError
 from slidelight.core.progress import Progress
@@ -26,6 +25,7 @@ from slidelight_app.viewer.camera import Camera
 from slidelight_app.viewer.shapes import lines_of, stroke
 
 if TYPE_CHECKING:
+    from slidelight.bags.recipe import Recipe
     from slidelight_app.review.page import ReviewPage
 
 ENOUGH_TILES = 64

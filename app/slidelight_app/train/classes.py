@@ -125,7 +125,8 @@ class ClassBoard(QScrollArea):
         patients = draft.patient_of_each()
         grouped = bool(draft.patients) or max(Counter(filter(None, patients.values())).values(), default=0) > 1
         for source, own in draft.labels.items():
-            tip, notes = tips.get(source.name, ""), (patients[source] or "Patient unknown",) if grouped else ()
+            tip = tips.get(source.name, "")
+            notes: tuple[str, ...] = (patients[source] or "Patient unknown",) if grouped else ()
             if own and task.kind in GROUPS:
                 notes, own = (truth_words(task, own), *notes), names[own.endswith(CENSORED_MARK)]
             items[None if source.name in failed else own].append(GalleryItem(source, notes, tip, flagged=bool(tip)))
@@ -146,7 +147,7 @@ class ClassBoard(QScrollArea):
             card.hide()
             card.deleteLater()
         for place, name in enumerate(names):
-            self.cards[name] = self.cards.pop(name, None) or self._new_card(name)
+            self.cards[name] = self.cards.pop(name) if name in self.cards else self._new_card(name)
             self._cards.insertWidget(place, self.cards[name], 1 if name else 0)
 
     def _new_card(self, name: str | None) -> ClassCard:

@@ -10,13 +10,13 @@ from slidelight.bags.sources import Source
 from slidelight.core.geometry import Region
 from slidelight_app.jobs.job import Job, as_work
 from slidelight_app.jobs.pictures import Pictures
+from slidelight_app.learnt.marker import TileMarker
 from slidelight_app.review.page import ReviewPage
 from slidelight_app.review.shown import OpenModel
 from slidelight_app.ui.notice import Notice
 from slidelight_app.ui.widgets import action
 
 if TYPE_CHECKING:
-    from slidelight_app.train.gallery import GalleryItem
     from slidelight_app.train.next_strip import NextStrip
 
 CLOSE_UP = 20.0
@@ -37,6 +37,7 @@ class Improving(QObject):
         super().__init__(window)
         self._window, self._review, self._notice = window, review, notice
         self.strip: NextStrip | None = None
+        self.marker = TileMarker(review)
         self._ranking: Job | None = None
         self._fold: tuple[Path, OpenModel] | None = None
         """A slide, and the part of the model that is shown beside it."""
@@ -81,6 +82,18 @@ class Improving(QObject):
         self._review.compare(self._fold[1])
         self._notice.offer(WHY_MISSED, "Close the right pane", lambda: self._review.compare(None, split=False))
 
+    def visit(self, source: Source, region: Region | None) -> None:
+        """Open a slide, close up on any region, which is framed."""
+        review = self._review
+        self._destination = (source.path, region) if region else None
+        if entry := review.worklist.entries.get(source.path):
+            review.open_entry(entry)
+        else:
+            review.add([source])
+        self.marker.mark(source, region)
+        self.review_wanted.emit()
+        self._arrive()
+
     def follow_page(self, is_reviewing: bool) -> None:
         if self.strip is not None:
             self.strip.setVisible(is_reviewing and self.strip.is_wanted)
@@ -105,19 +118,10 @@ class Improving(QObject):
 
         if self.strip is None:
             self.strip = NextStrip(Pictures(self._review.jobs))
-            self.strip.chosen.connect(self._visit)
+            self.strip.chosen.connect(lambda item: self.visit(item.source, item.region))
             self.strip.update_wanted.connect(self.update)
             self._window.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, self.strip)
         return self.strip
-
-    def _visit(self, item: "GalleryItem") -> None:
-        review = self._review
-        self._destination = (item.source.path, item.region) if item.region else None
-        if entry := review.worklist.entries.get(item.source.path):
-            review.open_entry(entry)
-        else:
-            review.add([item.source])
-        self._arrive()
 
     def _arrive(self) -> None:
         """A slide that is still opening has no view to move yet."""

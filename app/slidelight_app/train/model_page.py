@@ -15,6 +15,7 @@ from slidelight.updating.suggestions import doubtful_labels
 from slidelight.workflows.recalibrate import STALE_FIGURES
 from slidelight_app.jobs.pictures import Pictures
 from slidelight_app.jobs.queue import Jobs
+from slidelight_app.learnt.page import TITLE as LEARNT
 from slidelight_app.train.metrics_panel import MetricsPanel
 from slidelight_app.train.model_library import ModelLibrary
 from slidelight_app.train.result_page import ResultPage
@@ -28,6 +29,7 @@ UPDATE_TIP = "Make a new version that has also learnt from your sign-offs and ma
 
 class ModelPage(ResultPage):
     use_wanted, test_wanted, recalibration_wanted, update_wanted = Signal(), Signal(), Signal(), Signal()
+    learnt_wanted = Signal()
 
     def __init__(self, jobs: Jobs, pictures: Pictures, library: ModelLibrary) -> None:
         self.metrics, self.details = MetricsPanel(pictures), label(role="muted", wrap=True)
@@ -46,6 +48,7 @@ class ModelPage(ResultPage):
         menu.addAction("Delete…", lambda: library.delete(self.entry))
         self._update = button("Update the model", self.update_wanted.emit, tip=UPDATE_TIP)
         for widget in (
+            button(LEARNT, self.learnt_wanted.emit, tip="See its strongest tiles, and maps of the cohort"),
             button("Test on new slides…", self.test_wanted.emit, tip="Measure it on labelled slides that it never saw"),
             button("Recalibrate…", self.recalibration_wanted.emit, tip="Adapt the model to your laboratory"),
             self._update,

@@ -236,14 +236,14 @@ class Preparation(QObject):
         """What is on screen stays there until the table has been read. No slide is opened twice."""
         self.labelling, self._chosen, self._error, self._is_choosing = labelling, chosen, None, False
         if folder := self.folder:
-            task, self.is_reading = self.card and self.card.task, True
+            task, self.is_reading = self.card.task if self.card else None, True
             self.readings = [replace(own, check=None, error=None) for own in self.readings]
             self.reading.run(lambda *_: read_endpoints(folder, labelling, chosen, task), self._start_from)
         self.changed.emit()
 
     def _recall(self, folder: Path, labelling: Labelling) -> None:
         """Take up the choices that were made for these files before. A record that cannot be read is left alone."""
-        task = self.card and self.card.task
+        task = self.card.task if self.card else None
         kind = () if task is None or task.kind == "classification" else (task.kind, task.target)
         try:
             self._file = edits_file(folder, labelling, (self.purpose, *task.classes, *kind) if task else ())

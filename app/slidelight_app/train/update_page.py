@@ -24,7 +24,7 @@ class Updated:
 
 
 class UpdatePage(ResultPage):
-    use_wanted, figures_wanted = Signal(), Signal()
+    use_wanted, old_wanted, figures_wanted = Signal(), Signal(), Signal()
     opened = Signal(object)
     """With a Source to look at."""
 
@@ -49,6 +49,7 @@ class UpdatePage(ResultPage):
             gallery.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
             gallery.clicked.connect(lambda index, own=gallery: self.opened.emit(own.items[index.row()].source))
         self.buttons.addWidget(button("Its own figures", self.figures_wanted.emit))
+        self.buttons.addWidget(button("Review with the old version", self.old_wanted.emit))
         tip = f"“{updated.old.name}” stays as it is"
         self.buttons.addWidget(button("Review with the new version", self.use_wanted.emit, primary=True, tip=tip))
         warnings = [*(own.message for own in done.problems), *map(str, done.failures), *done.model.card.warnings]

@@ -18,6 +18,7 @@ from slidelight.workflows.evaluate import StudiedEvaluation
 from slidelight_app.jobs.job import Work
 from slidelight_app.jobs.pictures import Pictures
 from slidelight_app.jobs.queue import Jobs, Queue
+from slidelight_app.learnt.page import LearntPage
 from slidelight_app.train import work
 from slidelight_app.train.comparison import ComparisonPage, ask_what_to_compare
 from slidelight_app.train.evaluation_page import EvaluationPage
@@ -41,6 +42,8 @@ class TrainingView(QWidget):
     """With the paths of a slide and of the model to show it with, or None to keep the window's."""
     fold_requested = Signal(object, object, int)
     """With a Source, the path of a model, and the fold from 1 that held the slide out."""
+    place_requested = Signal(object, object, object)
+    """With the path of a model, a Source, and a Region of it or None."""
     update_wanted = Signal(object)
     """With the path of a model."""
     updated = Signal(str)
@@ -50,6 +53,7 @@ class TrainingView(QWidget):
         super().__init__()
         self._jobs, self._pictures, self._library = jobs, Pictures(jobs), ModelLibrary(jobs, self)
         self.set_up, self.model_page = SetUpPage(jobs, self._pictures), ModelPage(jobs, self._pictures, self._library)
+        self.learnt = LearntPage(jobs)
         self.task: QWidget | None = None
         """The page of the job that is running, or of the last one's result."""
         self._unfinished: Path | None = None
@@ -59,6 +63,7 @@ class TrainingView(QWidget):
         self.sidebar = ModelSidebar(lambda: self._show(self.set_up), self.show_task, self._library.choose_to_add)
         self.pages = QStackedWidget()
         self.pages.addWidget(self.model_page)
+        self.pages.addWidget(self.learnt)
         self.setLayout(row(self.sidebar, self.pages, gap=0))
         self.sidebar.picked.connect(self._show_entry)
         self.set_up.started.connect(self._train)
@@ -69,6 +74,9 @@ class TrainingView(QWidget):
         self.model_page.recalibration_wanted.connect(lambda: self._try(RECALIBRATE, self._recalibrate))
         self.model_page.metrics.opened.connect(self._open_held_out)
         self.model_page.update_wanted.connect(lambda: self.update_wanted.emit(self.model_page.entry.path))
+        self.model_page.learnt_wanted.connect(self._show_learnt)
+        self.learnt.left.connect(lambda: self._show(self.model_page))
+        self.learnt.opened.connect(self.place_requested)
         self._library.listed.connect(self._list)
         self._library.moved.connect(self.model_moved)
         self._show(self.set_up)
@@ -94,6 +102,7 @@ class TrainingView(QWidget):
         def done(updated: Updated) -> None:
             page, new = UpdatePage(self._pictures, updated), updated.new
             page.use_wanted.connect(lambda: self.model_chosen.emit(new.path))
+            page.old_wanted.connect(lambda: self.model_chosen.emit(path))
             page.figures_wanted.connect(lambda: self._show_entry(new))
             page.opened.connect(self._open)
             self._set_task(page, f"Update of {updated.old.name}", "list")
@@ -112,16 +121,20 @@ class TrainingView(QWidget):
         if page is not None:
             self.pages.addWidget(page)
             self.pages.setCurrentWidget(page)
-            entry = self.model_page.entry if page is self.model_page else None
+            entry = self.model_page.entry if page in (self.model_page, self.learnt) else None
             self.sidebar.mark(new=page is self.set_up, task=page is self.task, entry=entry)
 
     def _show_entry(self, entry: LibraryModel) -> None:
         self.model_page.show_entry(entry, record_of(entry))
         self._show(self.model_page)
 
+    def _show_learnt(self) -> None:
+        self.learnt.show_model(self.model_page.entry)
+        self._show(self.learnt)
+
     def _list(self, entries: list[LibraryModel], changed: LibraryModel | None) -> None:
         self.sidebar.show_entries([entry for entry in entries if entry.path != self._unfinished])
-        gone = self.pages.currentWidget() is self.model_page and self.model_page.entry not in entries
+        gone = self.pages.currentWidget() in (self.model_page, self.learnt) and self.model_page.entry not in entries
         if changed:
             self._show_entry(changed)
         else:

@@ -101,8 +101,8 @@ def sources_of(
         raise UsageError("Some of these slides are files and some are not. Give files alone, or arrays and bags alone.")
     else:
         own = [item.name for item in items if isinstance(item, Bag) and item.name]
-        names = next(one for one in (keys, own, names, range(len(items))) if one and len(one) == len(items))
-        found = array_sources(zip(map(str, names), items, strict=True), slide_mpp)
+        chosen = next(one for one in (keys, own, names, range(len(items))) if one and len(one) == len(items))
+        found = array_sources(zip(map(str, chosen), items, strict=True), slide_mpp)
     for name, count in Counter(source.name.casefold() for source in found).most_common(1):
         if count > 1:
             advice = "a folder that holds them all" if paths else "a dictionary, with a name for each,"

@@ -16,7 +16,7 @@ from slidelight.bags.bag import Bag
 from slidelight.bags.recipe import Recipe
 from slidelight.bags.sources import Source
 from slidelight.core.arguments import checked
-from slidelight.core.errors import UsageError
+from slidelight.core.errors import FileError, UsageError
 from slidelight.core.runner import IN_PROCESS
 from slidelight.models.model import Model, ModelCard
 from slidelight.models.slide_embedding import slide_embedding
@@ -97,7 +97,7 @@ def _means(
     sources: Sequence[Source], recipe: Recipe | AnyEncoder | None, options: Mapping[str, Any]
 ) -> tuple[pd.DataFrame, Recipe | None]:
     """Return the mean features, which must all be of one kind, and any recipe that they state."""
-    vectors, failures, widths, stated = {}, [], {}, {}
+    vectors, failures, widths, stated = {}, list[FileError](), dict[str, str | None](), dict[Recipe, str | None]()
     for outcome in _bags(sources, _recipe(recipe, options), options):
         if (bag := outcome.value) is None:
             failures += filter(None, [outcome.error])

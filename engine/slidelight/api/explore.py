@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 from slidelight.api.arguments import StrPath, guard_of, optional_path, sources_of
 from slidelight.api.jobs import _model, _run, _warn
+from slidelight.api.kinds import Slides
 from slidelight.api.labels import CohortArguments, cohort_of
 from slidelight.api.teaching_slides import is_labelled
 from slidelight.cohorts.cohort import Sample, identified
@@ -19,7 +20,7 @@ from slidelight.workflows import explore as exploring
 @checked
 def explore(
     model: Model | StrPath,
-    slides: StrPath | None = None,
+    slides: Slides | None = None,
     out: StrPath | None = None,
     *,
     by: str | Iterable[str] = (),
@@ -40,10 +41,10 @@ def explore(
 
 
 def to_explore(
-    slides: StrPath | None, given: Mapping[str, Any], card: ModelCard, guard: Guard
+    slides: Slides | None, given: Mapping[str, Any], card: ModelCard, guard: Guard
 ) -> tuple[Sequence[Sample] | None, Guard]:
     """Return the slides, with any labels that the `CohortArguments` give them, and a guard of their tables too."""
-    has_labels = is_labelled(card, optional_path(slides), given.get("labels"), given.get("merge") or ())
+    has_labels = is_labelled(card, slides, given)
     if slides is None:
         return None, guard
     if has_labels:

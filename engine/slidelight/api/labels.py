@@ -137,12 +137,13 @@ def _listed_and_labelled(
         if given.get("labels") is None:
             frames["labels"], chosen["slide"] = own, title
     naming = frames.get("slide_table" if paired else "labels")
-    listed = None if is_path else sources_of(slides, mpp, card, naming and naming.slide_names(chosen["slide"]))
+    names = naming.slide_names(chosen["slide"]) if naming else None
+    listed = None if is_path else sources_of(slides, mpp, card, names)
     for key, frame in frames.items():
-        given[key], title = (
+        given[key], column = (
             frame.for_slides(slides, listed, chosen["slide"]) if frame is naming else (frame.by_name(), None)
         )
-        chosen["slide"] = title or chosen["slide"]
+        chosen["slide"] = column or chosen["slide"]
     if labels := frames.get("labels"):
         chosen["label"] = labels.lone_column if chosen["label"] is None else chosen["label"]
         if given.get("task") == "ordinal" and not given.get("order") and not given.get("merge"):
@@ -163,8 +164,8 @@ def _columns_of(given: Mapping[str, Any]) -> dict[str, Any]:
 def names_in(given: object) -> tuple[str, ...]:
     """Return names that were given as a list, with commas between them, or both."""
     parts = given if isinstance(given, Iterable) and not isinstance(given, str) else [] if given is None else [given]
-    parts = list(map(str, parts))
-    return tuple(filter(None, map(str.strip, parts[0].split(",") if len(parts) == 1 else parts)))
+    texts = list(map(str, parts))
+    return tuple(filter(None, map(str.strip, texts[0].split(",") if len(texts) == 1 else texts)))
 
 
 def labelling_of(given: Mapping[str, Any]) -> Labelling:

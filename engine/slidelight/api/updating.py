@@ -1,6 +1,5 @@
 """The library's functions that improve a model."""
 
-import os
 from collections.abc import Iterable
 from typing import Unpack
 
@@ -33,10 +32,7 @@ def update(
 ) -> ModelUpdate:
     """Save at `out` a new version that has also learnt from the signed slides, the marks and any labels of `slides`."""
     run, loaded = _run(options), _model(model, options)
-    has_labels = options.get("labels") is not None
-    if slides is None or isinstance(slides, str | os.PathLike):
-        has_labels = is_labelled(loaded.card, optional_path(slides), has_labels, options.get("merge") or ())
-    cohort = cohort_of(slides, options) if slides is not None and has_labels else None
+    cohort = cohort_of(slides, options) if is_labelled(loaded.card, slides, options) and slides is not None else None
     done = updating.update(
         loaded,
         path_of(out),

@@ -53,7 +53,7 @@ class KeptEdits(BaseModel, frozen=True):
         edits = self.edits | {_key(own): own.edits(self.edits.get(_key(own), Edits())) for own in drafts}
         return KeptEdits(
             columns=dict(labelling.columns),
-            endpoints=endpoints,
+            endpoints=tuple(endpoints),
             covariates=labelling.covariates,
             sheet=labelling.sheet,
             patients_from_names=labelling.patients_from_names,

@@ -108,6 +108,8 @@ def _converted(value: Any, hint: Any) -> Any:
         return value
     if any(Protocol in getattr(kind, "__bases__", ()) and isinstance(value, kind) for kind in types):
         return value  # pydantic would take an array for a list of its rows.
+    if isinstance(value, Mapping) and (mappings := [kind for kind in types if get_origin(kind) is Mapping]):
+        hint = mappings[0]  # Or else for a list of its keys.
     (converted,) = _validator(hint)((value,))
     if any(isinstance(value, kind) and not isinstance(converted, kind) for kind in (str, bytes, bool, Mapping)):
         raise ValueError  # pydantic would read "5" as 5, True as 1, and a dictionary as a dataclass.

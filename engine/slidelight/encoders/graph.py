@@ -21,7 +21,7 @@ from slidelight.encoders.encoder import Design
 
 STEPS = "steps"
 """The tensor of bytes that holds the steps, as JSON. The others are the weights, by number."""
-TAGS = {torch.Tag.core, torch.Tag.pointwise}  # type: ignore[attr-defined]
+TAGS = {torch.Tag.core, torch.Tag.pointwise}
 OPERATORS = frozenset(
     """
     __and__ __iand__ __ior__ __or__ _upsample_bicubic2d_aa _upsample_bilinear2d_aa _upsample_nearest_exact2d

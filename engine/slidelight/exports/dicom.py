@@ -1,5 +1,6 @@
 """One DICOM object: the heatmap as a fractional segmentation, or shapes as microscopy bulk simple annotations."""
 
+import io
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -47,7 +48,8 @@ def write_dicom(subject: ExportInput, options: ExportOptions, path: Path, progre
     made = (_annotations if options.shapes or not subject.analysis else _segmentation)(subject, options, source)
     progress(0.9)
     source.finish(made)
-    made.save_as(path)
+    made.save_as(buffer := io.BytesIO())  # pydicom would bury a full disk's error in its own.
+    path.write_bytes(buffer.getbuffer())
 
 
 def _segmentation(subject: ExportInput, options: ExportOptions, source: DicomSource) -> hd.SOPClass:

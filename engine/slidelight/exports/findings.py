@@ -100,11 +100,11 @@ def _regions(subject: ExportInput, class_name: str | None) -> list[Finding]:
         sizes: dict[str, float | None] = {"Rank": rank, "Score": region.score, "Tiles": region.tiles}
         sizes |= {"Length mm": region.length_mm, "Area mm^2": region.area_mm2}
         remarks = ", below the threshold" * region.is_below_threshold + (f", {verdict}" if verdict else "")
-        title, name, colour = _title(f"Region {rank}", region.score, result, remarks), region.class_name, None
+        title, name = _title(f"Region {rank}", region.score, result, remarks), region.class_name
+        colour = class_colour(result, name)
         if verdict == Use.REJECTED:
             name, colour = REJECTED, USE_COLOURS[verdict]
         facts = {"Review": str(verdict)} if verdict else {}
-        colour = colour or class_colour(result, region.class_name)
         found.append(Finding(region.shape, name, colour, _rounded(sizes), title, facts=facts))
     return found
 

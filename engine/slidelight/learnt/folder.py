@@ -1,9 +1,10 @@
 """Write an exploration: a sheet of tiles for each answer, the maps, and the tables behind both."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from slidelight.core.export_mark import EXPORT
 from slidelight.core.outputs import Guard, Kind
@@ -53,7 +54,7 @@ def write_step(progress: Progress, found: Exploration, out: Path, columns: Seque
         header = list(rows[0]) if rows else STRONGEST_HEADER
         write_table(path, header, (list(row.values()) for row in rows), guard, OWN_TABLE)
     offered = choices(found)
-    wanted = [
+    wanted: list[tuple[str, Callable[[Exploration, str], Any], str]] = [
         (name, sheet_of, answer)
         for name, (answer, tiles) in zip(_sheet_names(len(found.strongest)), found.strongest.items(), strict=True)
         if any(tile.pixels is not None for tile in tiles)

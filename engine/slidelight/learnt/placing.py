@@ -52,7 +52,7 @@ def placed(model: Model, recorded: Sequence[PlacedSample], found: Sequence[Sampl
                 columns=sample.columns or columns.get(old.source.name, {}),
             )
         place = place or by_patient.get(label_key(sample.patient or ""))
-        fold = place and place.fold
+        fold = place.fold if place else None
         is_learnt = fold is None and is_among((place.sample if place else sample).fingerprint, learnt)
         slides.setdefault(_key(sample), ExploredSlide(replace(sample, lesion=None), fold, is_learnt, answer))
     return list(slides.values())

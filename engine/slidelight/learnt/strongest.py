@@ -44,7 +44,7 @@ def peaks(scores: Floats, attention: Floats, tiles: Tiles, most: int) -> list[in
 
 def across_patients(candidates: Sequence[Candidate], most: int) -> list[Candidate]:
     """Keep every patient's best tile before any patient's second, and return those kept, the strongest first."""
-    taken, turns = Counter[str](), []
+    taken, turns = Counter[str](), list[tuple[int, int, Candidate]]()
     for own in sorted(candidates, key=lambda own: own.strength, reverse=True):
         turns.append((taken[own.patient], len(turns), own))
         taken[own.patient] += 1

@@ -59,4 +59,4 @@ def _rank_errors(risks: Reals, targets: Reals) -> Reals:
     at_risk = counts[::-1].cumsum()[::-1]
     outlasted = 1 - np.cumprod(1 - np.bincount(places, events, len(distinct)) / at_risk)[places]
     errors = outlasted - (1 - np.searchsorted(np.sort(risks), risks, "right") / len(risks))
-    return np.where(events, errors, errors.clip(0))
+    return np.asarray(np.where(events, errors, errors.clip(0)))

@@ -126,6 +126,6 @@ def _spots(result: Result, marked: Sequence[shapely.Geometry]) -> tuple[Spot, ..
         doubts[shapely.STRtree(shapely.box(*corners.T, *(corners + side).T)).query(marked, "intersects")[1]] = 0
     best = [row for row in np.argsort(-doubts)[:MOST_SPOTS] if doubts[row] >= LEAST_DOUBT]
     return tuple(
-        Spot(Region(*corners[row].tolist(), side, side), names[by_class[row].argmax()], float(scores[row]))
-        for row in best
+        Spot(Region(x, y, side, side), names[by_class[row].argmax()], float(scores[row]))
+        for row, (x, y) in zip(best, corners[best].tolist(), strict=True)
     )

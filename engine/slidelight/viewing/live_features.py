@@ -11,11 +11,9 @@ import shapely
 from numpy.typing import NDArray
 
 from slidelight.bags.inputs import input_fingerprint, inspect_step
-from slidelight.bags.recipe import Recipe
 from slidelight.bags.sources import Source
 from slidelight.core.geometry import Coords, Floats, Indices
 from slidelight.core.progress import SILENT, Progress, Update
-from slidelight.encoders.catalogue import DEFAULT_ENCODER
 from slidelight.mil.neighbours import Neighbours
 from slidelight.results.heatmap import Heatmap, tissue_map
 from slidelight.results.stencil import Stencil
@@ -27,6 +25,7 @@ from slidelight.viewing.tile_order import TileOrder
 
 if TYPE_CHECKING:
     from slidelight.bags.bag import Bag
+    from slidelight.bags.recipe import Recipe
     from slidelight.training.tile_classifier import TileIndex
 
 STEER_EVERY_S = 0.3
@@ -44,7 +43,7 @@ class MoreFeatures:
 class SlideFeatures:
     """A slide's tiles, of which the `known` have been embedded. One thread may `add` while another reads."""
 
-    recipe: Recipe
+    recipe: "Recipe"
     coords: Coords
     side_px: int
     tissue: shapely.Geometry | None
@@ -52,7 +51,7 @@ class SlideFeatures:
     features: Floats
 
     @classmethod
-    def of(cls, bag: "Bag", recipe: Recipe) -> Self:
+    def of(cls, bag: "Bag", recipe: "Recipe") -> Self:
         assert bag.coords is not None
         assert bag.side_px is not None
         return cls(recipe, bag.coords, bag.side_px, bag.tissue, np.ones(len(bag), bool), bag.features)
@@ -89,8 +88,10 @@ class SlideFeatures:
         return None if known.all() else replace(tissue_map(self.coords[~known], self.side_px), tissue=self.stencil)
 
 
-def default_recipe(source: Source, device: str = "auto") -> Recipe:
+def default_recipe(source: Source, device: str = "auto") -> "Recipe":
     """Return the best encoder at hand, at the finest usual scale that the scan allows. Call it from a step."""
+    from slidelight.bags.recipe import Recipe
+    from slidelight.encoders.catalogue import DEFAULT_ENCODER
     from slidelight.encoders.recommending import at_hand
     from slidelight.training.recipe_choice import scales_within
 
@@ -99,7 +100,7 @@ def default_recipe(source: Source, device: str = "auto") -> Recipe:
 
 
 def features_step(
-    progress: Progress, source: Source, recipe: Recipe | None, first: tuple[float, float] | None = None
+    progress: Progress, source: Source, recipe: "Recipe | None", first: tuple[float, float] | None = None
 ) -> SlideFeatures:
     """Return all a slide's features, by this recipe or else the default one. The tile at `first` goes ahead."""
     from slidelight.analysis.corrections import bags_with_added_tissue
@@ -113,7 +114,9 @@ def features_step(
 class _Relay:
     """Passes on an embedding's features, and steers it. Marks are saved as they are drawn, so it reads them there."""
 
-    def __init__(self, progress: Progress, fingerprint: str, recipe: Recipe, first: tuple[float, float] | None) -> None:
+    def __init__(
+        self, progress: Progress, fingerprint: str, recipe: "Recipe", first: tuple[float, float] | None
+    ) -> None:
         self._progress, self._fingerprint, self._recipe, self._first = progress, fingerprint, recipe, first
         self._slide: SlideFeatures | None = None
         self._queue: TileQueue | None = None

@@ -1,9 +1,9 @@
 """Find tissue like one spot: as a map of the open slide, and as ranked places on others."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from slidelight.bags.inputs import inspect_step
-from slidelight.bags.recipe import Recipe
 from slidelight.bags.sources import Source
 from slidelight.core.blas import one_blas_thread
 from slidelight.core.geometry import Region
@@ -11,6 +11,9 @@ from slidelight.core.progress import Progress
 from slidelight.results.heatmap import Heatmap
 from slidelight.results.similarity import Spot, best_places, likeness_map
 from slidelight.viewing.live_features import SlideFeatures, features_step
+
+if TYPE_CHECKING:
+    from slidelight.bags.recipe import Recipe
 
 PLACES_PER_SLIDE = 3
 
@@ -34,7 +37,7 @@ def similarity_map(slide: SlideFeatures, spot: Spot) -> Heatmap:
     return replace(likeness_map(slide.coords, slide.side_px, likeness), tissue=slide.stencil)
 
 
-def places_step(progress: Progress, source: Source, recipe: Recipe, spot: Spot, embed: bool) -> list[Place] | None:
+def places_step(progress: Progress, source: Source, recipe: "Recipe", spot: Spot, embed: bool) -> list[Place] | None:
     """Return a slide's places that are most like the spot, or None if that takes embedding and `embed` is false."""
     from slidelight.bags.cache import is_cached
 

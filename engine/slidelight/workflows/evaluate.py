@@ -194,7 +194,7 @@ def _with_their_patients(
 
 def _with_rivals(cohort: Cohort, scored: dict[Source, ScoredSlide], patients: Patients) -> dict[Source, ScoredSlide]:
     """Set beside each call what the image alone says, and what the covariates alone do."""
-    card, found = patients.model.card, {}
+    card, found = patients.model.card, dict[Source, ScoredSlide]()
     assert card.clinical is not None
     images = replace(patients, model=patients.model.changed(clinical=None))
     for own in _answered_bags(cohort, scored, per_patient=card.per_patient):

@@ -32,7 +32,9 @@ def test_predict_export_and_case_give_a_patient_one_risk(study, tmp_path):
     assert [float(row["risk"]) for row in rows] == pytest.approx([one["risk"] for one in predicted["slides"]])
     assert [float(row["patient_risk"]) for row in rows if row["patient"]] == pytest.approx([patient["risk"]] * 2)
 
-    (case,) = slidelight_json("case", model, slides, "--case", "S24-100", "--table", table, "--out", tmp_path / "case.pdf")["cases"]
+    (case,) = slidelight_json(
+        "case", model, slides, "--case", "S24-100", "--table", table, "--out", tmp_path / "case.pdf"
+    )["cases"]
     assert case["model"]["patient_answer"] == slidelight.predict(model, slides, labels=table).patients[0].summary
     text = pdf_text(tmp_path / "case.pdf")
     assert ("from the image with age, sex" in text, "deposit" in text, "ositive" in text) == (True, False, False)
@@ -40,13 +42,24 @@ def test_predict_export_and_case_give_a_patient_one_risk(study, tmp_path):
 
 def test_info_says_what_a_model_predicts_and_from_what():
     facts = slidelight_json("info", stored_path("survival"))
-    assert [facts[key] for key in ("task", "target", "covariates", "per_patient")] == ["survival", "os_months", ["age", "sex"], True]
+    assert [facts[key] for key in ("task", "target", "covariates", "per_patient")] == [
+        "survival",
+        "os_months",
+        ["age", "sex"],
+        True,
+    ]
 
 
 def test_a_patient_has_the_grade_of_their_worst_slide(tmp_path):
     slides = write_slides(tmp_path / "slides", **{"S24-100_A": (4, 0), **{f"S24-100_{part}": (0, 4) for part in "BCD"}})
     predicted = slidelight.predict(stored_path("ordinal"), slides)
-    assert [one.prediction for one in (*predicted, *predicted.patients)] == ["G3", "G1", "G1", "G1", "G3"]
+    assert [one.prediction for one in (*(own.result for own in predicted), *predicted.patients)] == [
+        "G3",
+        "G1",
+        "G1",
+        "G1",
+        "G3",
+    ]
 
 
 def test_recalibration_moves_a_number_to_another_laboratorys_scale(tmp_path):
@@ -60,7 +73,7 @@ def test_recalibration_moves_a_number_to_another_laboratorys_scale(tmp_path):
 
 def test_what_only_a_model_of_classes_can_do_is_refused(study, tmp_path):
     (slides, table), model, out = study, stored_path("survival"), tmp_path / "new.slidelight"
-    table.write_text("slide,os_months,status\nS24-100_A,8,dead\nS24-100_B,8,dead\n")
+    table.write_text("slide,os_months,status\nS24-100_A,8,dead\nS24-100_B,9,dead\n")
     with pytest.raises(UsageError, match="covariates cannot be recalibrated"):
         slidelight.recalibrate(model, slides, out=out, labels=table)
     with pytest.raises(UsageError, match="Only a model of classes can be fine-tuned"):

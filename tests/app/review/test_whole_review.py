@@ -121,6 +121,7 @@ def test_a_blinded_reviewer_learns_nothing_of_the_model_until_their_own_call(qtb
     assert (pixels(canvas) != bare).any()
 
     page.session.set_reviewer("Second")
+    choose(page.worklist_panel.menu, "Sort: least certain")
     choose(menu_of(window, "Review"), "Blinded review")
     assert (pixels(canvas) == bare).all()
     assert page.sidebar.gallery.regions == []
@@ -128,7 +129,6 @@ def test_a_blinded_reviewer_learns_nothing_of_the_model_until_their_own_call(qtb
     assert page.sidebar.history.toPlainText() == ""
     assert page.shown_slide().result is None
     assert all(slide.prediction is None and slide.review is None for slide in page.listed_slides())
-    choose(page.worklist_panel.menu, "Sort: least certain")
     assert [entry.source.name for entry in page.worklist.slides()] == ["S-100_A", "S-100_B", "S-200_A"]
     choose(page.worklist_panel.menu, "Cases by name")
     assert not any(name in row.replace(str(batch), "") for row in rows_in_words(window) for name in ("tumor", "normal"))

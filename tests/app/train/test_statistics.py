@@ -23,7 +23,7 @@ def test_a_trained_model_shows_its_statistics_and_saves_its_results(qtbot, windo
     wait(qtbot, lambda: panel.isVisible() and panel.save_button.isEnabled())
     assert "the mean-feature baseline: the AUC differs by" in words(panel)
     panel.prevalence.setValue(5)
-    assert cells(panel.tables["predictive_values"], 3)[:2] == ["the cohort’s", "stated"]
+    assert cells(panel.tables["predictive_values"], 3)[:2] == ["this cohort", "the stated population"]
     assert cells(panel.tables["repeats"], 0) == ["1", "2"]
     pick(panel.by, "sex")
     wait(qtbot, lambda: cells(panel.tables["subgroups"], 1) == ["F", "M"])
