@@ -14,7 +14,6 @@ from slidelight.reviews.agreement.model_calls import ModelCall, note_calls
 from slidelight.reviews.exchange.file import REVIEWS_SUFFIX, is_reviews_file
 from slidelight.reviews.question import Question
 from slidelight.reviews.sign_offs import model_call
-from slidelight.workflows.second_reads import import_reviews, write_reviews_step
 from slidelight_app.jobs.job import as_work, in_worker
 from slidelight_app.jobs.queue import Queue
 from slidelight_app.ui import choosers
@@ -45,6 +44,8 @@ class Handover(QObject):
         choosers.open_file(self._window, "Import reviews", KIND, [REVIEWS_SUFFIX], self.import_file)
 
     def import_file(self, path: Path) -> None:
+        from slidelight.workflows.second_reads import import_reviews
+
         def merged(counts: "ImportedReviews") -> None:
             self._page.session.refresh()
             self.imported.emit(f"“{path.name}”: {counts.blinded_text if self._is_blinded else counts}")
@@ -68,6 +69,8 @@ class Handover(QObject):
 
     def _export(self, slides: list[str] | None, path: Path) -> None:
         """The dialog has asked before replacing a file, but cannot know that one holds reviews that are only there."""
+        from slidelight.workflows.second_reads import write_reviews_step
+
         jobs, inputs = self._page.jobs, self._page.worklist.entries
         guard = Guard.of(*inputs, overwrite=not is_reviews_file(path))
         job = jobs.submit("Saving reviews", in_worker(write_reviews_step, path, slides, guard))
