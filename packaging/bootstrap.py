@@ -177,6 +177,8 @@ def main() -> int:
         return bundle(options.arguments)
     install(torch_build(), ["--editable", ".[dev]"])
     python = python_of(ENVIRONMENT)
+    # pip compiles no editable package, and where Python may write no bytecode, every worker would do it afresh.
+    subprocess.run([python, "-m", "compileall", "-q", "engine", "app"], cwd=ROOT, check=False)
     if options.action == "test":
         command = ["pytest", "--numprocesses", "auto", "--maxprocesses", "4", "--dist", "worksteal"]
         return subprocess.run([python, "-m", *command, *options.arguments], cwd=ROOT, check=False).returncode
