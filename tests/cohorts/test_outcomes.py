@@ -50,7 +50,14 @@ def test_the_event_is_read_as_it_is_written(read, heading, role, event, censored
 
 
 @pytest.mark.parametrize(
-    ("heading", "cells"), [("status", ["2", "1"]), ("censored", ["0", "1"]), ("alive", ["0", "1"])]
+    ("heading", "cells"),
+    [
+        ("status", ["2", "1"]),
+        ("censored", ["0", "1"]),
+        ("alive", ["0", "1"]),
+        ("survived", ["0", "1"]),
+        ("relapse free", ["no", "yes"]),
+    ],
 )
 def test_an_event_that_could_be_either_value_is_asked_for(read, heading, cells):
     with pytest.raises(AmbiguousTableError, match=f'"{heading}".*is the event'):
@@ -66,6 +73,9 @@ def test_an_event_that_could_be_either_value_is_asked_for(read, heading, cells):
         (["10", "20", "inf", "40"], "1010", r'"days" has text that is no number in row 4'),
         (TIMES, "0000", r'"died" has no event in rows 2 \(s0: 0\)'),
         (["7"] * 4, "1010", r'"days" has the same value in rows 2 .*constant'),
+        (["870", "1.031", "300", "2.768"], "1010", r'"days" has a point in rows 3 .*thousands'),
+        (["10", "", "30", ""], "1010", r'"days" has no value in rows 3 .*all the patients without the event'),
+        (TIMES, ["yes", ""] * 2, r'"died" has no value in rows 3 .*All the others had the event'),
         (["NA"] * 4, "1010", r'"days" has no value in rows 2'),
     ],
 )
@@ -156,3 +166,28 @@ def test_a_column_that_cannot_be_a_covariate_is_named(read, name, message):
     columns = {"label": list("ab" * 10), "same": ["x"] * 20, "age": ["old", *map(str, range(50, 69))]}
     with pytest.raises(SlidelightError, match=message):
         read(columns, covariates=(name,))
+
+
+@pytest.mark.parametrize("named", ["days_to_death", "days_to_last_follow_up"])
+def test_a_follow_up_in_two_columns_is_one_time(read, named):
+    cells = {
+        "days_to_death": ["10", "'--", "30", "'--"],
+        "days_to_last_follow_up": ["5", "20", "'--", "40"],
+        "vital_status": ["Dead", "Alive"] * 2,
+    }
+    cohort = read(cells, columns={"time": named})
+    assert list(labels_of(cohort).values()) == ["10", "20+", "30", "40+"]
+    assert 'from "days_to_last_follow_up" for the others' in cohort.problems[0].message
+
+
+def test_commas_that_group_thousands_keep_a_covariate_in_order(read):
+    cells = {"days": TIMES, "died": list("1010"), "ldh": ["300", "950", "1,200", "1,550"]}
+    cohort = read(cells, ";", columns={"time": "days"}, covariates=("ldh",))
+    (ldh,) = covariates_of(["ldh"], cohort.samples)
+    assert ldh.centres == (1000,)
+    assert ldh.encoded({"ldh": "1,000"}) == [0]
+
+
+def test_each_column_is_shown_with_its_own_values(read):
+    examples = survival(read, "died", list("1010")).columns.examples
+    assert examples == {"slide": "s0, s1, s2", "days": "10, 20, 30", "died": "1, 0"}

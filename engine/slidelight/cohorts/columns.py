@@ -167,7 +167,7 @@ class _Table:
         return bool(self.titles) and (bool({"slide", "patient"} & set(given)) or any(map(self.by_id, self.titles)))
 
     def columns(self) -> Columns:
-        values = {title: filter(None, (row[c] for row in self.rows[:500])) for c, title in self.titles.items()}
+        values = {title: [row[c] for row in self.rows[:500] if row[c]] for c, title in self.titles.items()}
         examples = {title: ", ".join(sorted(dict.fromkeys(own), key=is_missing)[:3]) for title, own in values.items()}
         chosen = {role: column for role, column in self.positions.items() if column is not None}
         heading = self.headings[chosen.get("time", chosen["label"])] if "label" in chosen else ""

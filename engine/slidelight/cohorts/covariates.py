@@ -10,7 +10,7 @@ from slidelight.cohorts.cohort import Cohort, Sample, label_key
 from slidelight.cohorts.missing import known
 from slidelight.cohorts.problems import Problem, warning
 from slidelight.core.errors import CohortError, UsageError
-from slidelight.core.numbers import number_in
+from slidelight.core.numbers import groups_thousands, number_in
 from slidelight.core.text import counted, listed
 
 MOST_COVARIATES = 50
@@ -28,6 +28,8 @@ class Covariate(BaseModel, frozen=True):
     levels: tuple[str, ...] = ()
     centres: tuple[FiniteFloat, ...]
     spread: PositiveFloat
+    grouped: bool = False
+    """Its table's commas grouped thousands."""
 
     def encoded(self, cells: Mapping[str, str]) -> list[float] | None:
         """Return a patient's standardised value, or None if it is missing or unlike any in training."""
@@ -40,7 +42,7 @@ class Covariate(BaseModel, frozen=True):
                 if any(own)
                 else None
             )
-        number = number_in(cell)
+        number = number_in(cell, grouped=self.grouped)
         return None if number is None or abs(z := (number - self.centres[0]) / self.spread) > FAR else [z]
 
 
@@ -74,7 +76,8 @@ def covariate_problems(cohort: Cohort) -> list[Problem]:
 
 def _covariate(name: str, patients: Sequence[Sample]) -> Covariate:
     cells = {sample.source.name: cell for sample in patients if (cell := cell_of(sample.columns, name))}
-    numbers = {slide: number for slide, cell in cells.items() if (number := number_in(cell)) is not None}
+    grouped = bool(groups_thousands(cells.values()))
+    numbers = {slide: own for slide, cell in cells.items() if (own := number_in(cell, grouped=grouped)) is not None}
     if len(numbers) > len(cells) / 2 and (len(numbers) == len(cells) or len(set(numbers.values())) > MOST_LEVELS / 3):
         if words := [f"{slide} ({cell})" for slide, cell in cells.items() if slide not in numbers]:
             raise CohortError(f'The covariate "{name}" is a number, but not for {listed(words)}. Correct or empty it.')
@@ -82,7 +85,7 @@ def _covariate(name: str, patients: Sequence[Sample]) -> Covariate:
         low, high = np.quantile(values, [0.05, 0.95])
         values = values[np.abs(values - np.median(values)) <= FAR * (high - low)] if high > low else values
         if values.std() > 0:
-            return Covariate(name=name, centres=(values.mean(),), spread=values.std())
+            return Covariate(name=name, centres=(values.mean(),), spread=values.std(), grouped=grouped)
     counts = Counter(map(label_key, cells.values()))
     least = min(MIN_LEVEL_PATIENTS, max(len(patients) // 4, 2))
     levels = sorted(level for level, count in counts.items() if count >= least)

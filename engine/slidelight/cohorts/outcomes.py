@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from slidelight.cohorts.cohort import label_key
@@ -12,9 +12,9 @@ from slidelight.cohorts.headings import words_of
 from slidelight.cohorts.missing import known
 from slidelight.cohorts.problems import Problem, warning
 from slidelight.cohorts.sheets import TableRow
-from slidelight.cohorts.targets import is_censoring
+from slidelight.cohorts.targets import death_and_last_seen, is_censoring
 from slidelight.core.errors import CohortError, UsageError
-from slidelight.core.numbers import groups_thousands, number_in
+from slidelight.core.numbers import groups_thousands, may_point_thousands, number_in
 from slidelight.core.text import listed
 from slidelight.tasks.survival.task import CENSORED_MARK, Survival
 from slidelight.tasks.task import Task
@@ -24,6 +24,9 @@ HAPPENED = re.compile(
     r"dead|died|death|deceased|event|relapsed?|recurred|recurrence|progressed|progression|dod|expired"
 )
 DID_NOT = re.compile(r"alive|living|censored|censor|cens|lost|ned|awd|free|diseasefree|no|not|non|none")
+SURVIVED = re.compile(r"surviv(ed|es|or|ing)")
+FEW_GAPS = 0.1
+"""Where only events are left, a greater share of rows with a gap are taken to be the censored patients."""
 
 
 @dataclass
@@ -50,12 +53,8 @@ class Outcomes:
         self.labels = {row: _text(numbers[row]) if row in numbers else "" for row in self.rows}
 
     def read_survival(self, event_values: Sequence[str], usual: Task | None) -> None:
-        times = self._numbers("time")
-        if negative := [row for row, time in times.items() if time < 0]:
-            raise CohortError(
-                f"{self._where('time', negative, 'a negative time')} Correct it, or empty it to leave the patient out."
-            )
         events = self._events(event_values, usual)
+        times = self._times_by_ending(events) or self._times()
         whole = [row for row in times if row in events]
         if not any(events[row] for row in whole):
             raise CohortError(
@@ -63,9 +62,47 @@ class Outcomes:
                 "cannot be learnt or measured without events. If that column says who was censored, give it as "
                 "--censored-column."
             )
+        if all(events[row] for row in whole):
+            self._require_censored(events, times)
         self._require_variety("time", {row: _text(times[row]) for row in whole})
         self.labels = dict.fromkeys(self.rows, "")
         self.labels |= {row: _text(times[row]) + CENSORED_MARK * (not events[row]) for row in whole}
+
+    def _times(self) -> dict[TableRow, float]:
+        times = self._numbers("time")
+        if negative := [row for row, time in times.items() if time < 0]:
+            raise CohortError(
+                f"{self._where('time', negative, 'a negative time')} Correct it, or empty it to leave the patient out."
+            )
+        return times
+
+    def _times_by_ending(self, events: Mapping[TableRow, bool]) -> dict[TableRow, float]:
+        """Return the times of a table that has a column for those who died and another for the rest, if it is one."""
+        layout, times = self.layout, dict[TableRow, float]()
+        died, others = ([row for row in events if events[row] == ending] for ending in (True, False))
+        titles = death_and_last_seen(layout.titles)
+        if not (titles and died and others) or layout.columns.chosen["time"] not in titles:
+            return times
+        has_death = [bool(known(row[layout.titles[titles[0]]])) for row in (*died, *others)]
+        if any(has_death[len(died) :]) or sum(has_death) <= len(died) / 2:  # The event is something else.
+            return times
+        for title, rows in zip(titles, (died, others), strict=True):
+            columns = replace(layout.columns, chosen=layout.columns.chosen | {"time": title})
+            own = replace(layout, positions=layout.positions | {"time": layout.titles[title]}, columns=columns)
+            times |= replace(self, layout=own, rows=rows)._times()
+        read = f'the times are from "{titles[0]}" for those with the event, and from "{titles[1]}" for the others.'
+        self.problems.append(warning(f"{self.table.name}: {read}"))
+        return times
+
+    def _require_censored(self, events: Mapping[TableRow, bool], times: Mapping[TableRow, float]) -> None:
+        """Refuse gaps that would leave out just the patients without the event."""
+        untimed, unended = [row for row in events if not events[row]], [row for row in times if row not in events]
+        for role, rows, advice in (
+            ("time", untimed, "Those are all the patients without the event. Give the time of their last follow-up."),
+            ("label", unended, "All the others had the event. Where the event did not happen, write no."),
+        ):
+            if len(rows) > max(FEW_GAPS * len(self.rows), 1):
+                raise CohortError(f"{self._where(role, rows, 'no value')} {advice}")
 
     def _stated(self, role: str) -> list[TableRow]:
         return [row for row in self.rows if known(row[self.layout.positions[role]])]
@@ -80,8 +117,10 @@ class Outcomes:
     def _numbers(self, role: str) -> dict[TableRow, float]:
         column = self.layout.positions[role]
         self._noting_gaps(role, rows := self._stated(role))
-        if (grouped := groups_thousands([row[column] for row in rows])) is None:
-            where = self._where(role, [row for row in rows if "," in row[column]], "a comma")
+        cells = [row[column] for row in rows]
+        if (grouped := groups_thousands(cells)) is None or may_point_thousands(cells):
+            mark, name = (",", "a comma") if grouped is None else (".", "a point")
+            where = self._where(role, [row for row in rows if mark in row[column]], name)
             raise CohortError(f"{where} It could mark decimals or thousands. Save the numbers without it.")
         numbers = {row: number for row in rows if (number := number_in(row[column], grouped=grouped)) is not None}
         if words := [row for row in rows if row not in numbers]:
@@ -140,13 +179,19 @@ def _meaning(cell: str, heading: str, *, is_inverse: bool) -> bool | None:
     """Say whether a cell means the event. Words speak for themselves, and a yes depends on what was asked."""
     key, words = label_key(cell), re.findall(r"[a-z]+", label_key(cell))
     if YES.fullmatch(key) or NO.fullmatch(key):
-        asks_otherwise = is_censoring(heading) or any(map(DID_NOT.fullmatch, set(words_of(heading)) - {"free"}))
-        return None if asks_otherwise and not is_inverse else bool(YES.fullmatch(key)) != is_inverse
+        return None if _asks_who_was_spared(heading) and not is_inverse else bool(YES.fullmatch(key)) != is_inverse
     happened, did_not = (any(map(pattern.fullmatch, words)) for pattern in (HAPPENED, DID_NOT))
     negated = bool({"no", "not", "non", "free"} & set(words)) and not {"dead", "died", "deceased", "censored"} & set(
         words
     )
     return False if negated else happened if happened != did_not and "not" not in words else None
+
+
+def _asks_who_was_spared(heading: str) -> bool:
+    """`Survived` and `Relapse free` do, and `Relapse-free survival` does not."""
+    words = words_of(heading)
+    said = (DID_NOT.fullmatch(word) or SURVIVED.fullmatch(word) for word in words if word != "free")
+    return is_censoring(heading) or any(said) or words[-1:] == ["free"]
 
 
 def _key(cell: str) -> object:

@@ -21,7 +21,7 @@ from slidelight.cohorts.pictures import named_in
 from slidelight.cohorts.tables import read_labels
 from slidelight.cohorts.targets import is_censoring, is_event, is_follow_up, is_measurement
 from slidelight.core.errors import CohortError
-from slidelight.core.numbers import number_in
+from slidelight.core.numbers import groups_thousands, number_in
 from slidelight.core.text import listed
 from slidelight.tasks.kinds import TaskName
 
@@ -55,7 +55,8 @@ class TableColumn:
 
     @cached_property
     def numbers(self) -> list[float]:
-        return [number for value in self.values if (number := number_in(value)) is not None]
+        grouped = bool(groups_thousands(self.values))
+        return [number for value in self.values if (number := number_in(value, grouped=grouped)) is not None]
 
     @cached_property
     def order(self) -> tuple[str, ...] | None:

@@ -1,7 +1,7 @@
 """Tell a column of classes from one of measurements or of survival, which a classifier would only seem to learn."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from slidelight.cohorts.headings import words_of
 from slidelight.core.numbers import number_in
@@ -10,10 +10,11 @@ MEASURE = re.compile(r"percent(age)?|pct|fraction|proportion|purity|ratio|age|da
 ENDPOINT = r"os|dfs|pfs|dss|rfs|efs|pfi|dfi|bcr|surv|survival"
 FOLLOW_UP = re.compile(rf"{ENDPOINT}|days?|weeks?|months?|years|time|futime|duration|follow|followup|fu|tte")
 EVENT = re.compile(
-    rf"{ENDPOINT}|cens\w*|events?|status|fustat|outcome|vital|died|dead|death|deceased|alive|relapsed?|recurrence|"
+    rf"{ENDPOINT}|cens\w*|events?|status|fustat|outcome|vital|died|dead|death|deceased|alive|survived|relapsed?|recurrence|"
     r"recurred|progression|progressed"
 )
 AROUND_EVENT = re.compile(r"overall|disease|specific|free|is|has|observed|indicator|flag|patient|demographic|\d+")
+LAST_SEEN = {"follow", "followup", "contact"}
 HIGHEST_GRADE = 10
 """Gleason scores go up to this."""
 FEWEST_VALUES = 5
@@ -50,6 +51,16 @@ def is_event(heading: str) -> bool:
     """Say whether a heading can mean how a follow-up ended, as `OS_STATUS` can and `ER status` cannot."""
     words = words_of(heading)
     return any(map(EVENT.fullmatch, words)) and all(EVENT.fullmatch(w) or AROUND_EVENT.fullmatch(w) for w in words)
+
+
+def death_and_last_seen(headings: Collection[str]) -> tuple[str, str] | None:
+    """Return the two columns among which a table splits its follow-up, as the GDC's does."""
+    days = {heading: set(words) for heading in headings if "days" in (words := words_of(heading))}
+    deaths = [heading for heading, words in days.items() if "death" in words and "last" not in words]
+    seen = [
+        heading for heading, words in days.items() if "last" in words and words & LAST_SEEN and "death" not in words
+    ]
+    return (deaths[0], seen[0]) if len(deaths) == 1 and seen else None
 
 
 def is_censoring(heading: str) -> bool:

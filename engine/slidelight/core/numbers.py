@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 NUMBER = re.compile(r"[<>≤≥~]?=? ?([-+−]?(?:\d+(?:[.,' ]\d+)*[.,]?|[.,]\d+)(?:[eE][-+]?\d+)?) ?(%?)")
 GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+POINTED = re.compile(r"[-+−]?[1-9]\d{0,2}\.\d{3}")
 
 
 def number_in(cell: str, *, grouped: bool = False) -> float | None:
@@ -31,6 +32,13 @@ def groups_thousands(cells: Collection[str]) -> bool | None:
     whole = sum(number.isdecimal() and len(number) <= 3 for number in numbers)
     # Numbers with three decimals are hardly ever whole, and those with a point elsewhere do not use a comma for one.
     return True if any("." in own or own.count(",") > 1 for own in numbers) or whole > len(numbers) / 5 else None
+
+
+def may_point_thousands(cells: Collection[str]) -> bool:
+    """Say whether a column's points could group thousands, as in 870 and 1.031."""
+    pointed = [cell for cell in cells if "." in cell or "," in cell]
+    whole = sum(cell.isdecimal() and len(cell) == 3 for cell in cells)
+    return bool(pointed) and all(map(POINTED.fullmatch, pointed)) and whole > len(cells) / 5
 
 
 def number_text(value: float, uncertainty: float) -> str:

@@ -13,7 +13,7 @@ from slidelight.cohorts.cohort import label_key
 from slidelight.cohorts.missing import is_missing
 from slidelight.core.errors import UsageError
 from slidelight.core.geometry import Reals
-from slidelight.core.numbers import number_in
+from slidelight.core.numbers import groups_thousands, number_in
 from slidelight.tasks.bootstrap import Resampling
 from slidelight.tasks.difference import Difference, Scorer, difference_of, jackknifed
 from slidelight.tasks.kinds import AnyBreakdown
@@ -58,7 +58,8 @@ def numbers_in(cells: Sequence[str], column: str = "") -> Reals | None:
     """Return a column of measurements as numbers, with NaN for a gap. Words and codes give None."""
     if CODES.search(column) or any(PADDED.fullmatch(cell.strip()) for cell in cells):
         return None
-    values = np.array([number_in(cell.removesuffix("+")) for cell in cells], float)
+    grouped = bool(groups_thousands(cells))
+    values = np.array([number_in(cell.removesuffix("+"), grouped=grouped) for cell in cells], float)
     known, stated = ~np.isnan(values), sum(not is_missing(cell) for cell in cells)
     return values if len(np.unique(values[known])) > MOST_NUMBERS and known.sum() >= 0.95 * stated else None
 
