@@ -11,18 +11,21 @@ from slidelight.api.reviews import export_reviews, import_reviews
 from slidelight.bags.sources import Source
 from slidelight.core.errors import UsageError
 from slidelight.core.home import data_folder
+from slidelight.exports.case_report import write_case_report
 from slidelight.exports.prediction_table import PredictionRow, prediction_table
 from slidelight.reviews.case import Case, CaseSlide
 from slidelight.reviews.case_grouping import group_cases, homes_by_folder, homes_by_name
 from slidelight.reviews.case_store import PlacementReader, move_slide, record_sizes
 from slidelight.reviews.cases import Findings, model_summary
 from slidelight.reviews.question import Question
+from slidelight.reviews.reporting import WITHHELD, review_remark
 from slidelight.reviews.review import Decision
 from slidelight.reviews.sign_offs import Reviewer
 from slidelight.reviews.sizes import LYMPH_NODES, Bands, ModelSizes, Origin, Quantity, Size, save_bands, saved_bands
 from slidelight.reviews.store import record_review, stored_sign_offs
 from slidelight.slides.fingerprint import fingerprint
 from slidelight.tasks.prediction import Prediction, Status
+from slidelight.workflows.export import Background, reviewed
 from support.exporting import pdf_text
 from support.reviews import STORED, TUMOR, sign
 from support.slides import section, write_svs
@@ -143,7 +146,7 @@ def test_a_sign_off_follows_the_slides_and_says_what_changed_since():
     assert (read().sign_offs.by("Ada").comment, len(read().entries), len(changes())) == ("two nodes", 3, 4)
 
 
-def test_a_blinded_reviewer_sees_no_other_opinion_of_a_case():
+def test_a_blinded_reviewer_sees_no_other_opinion_of_a_case(tmp_path):
     sign_all()
     measure("a", 1.5)
     read().sign(ADA, "tumor")
@@ -152,7 +155,11 @@ def test_a_blinded_reviewer_sees_no_other_opinion_of_a_case():
     assert all((one.prediction, one.model_sizes, one.sizes) == (None, ModelSizes(), ()) for one in hidden.slides)
     sign_all("Ben", blinded=True)
     assert read(viewer=BLIND_BEN).entries == ()
+    write_case_report(read(viewer=BLIND_BEN), {}, None, Bands(), report := tmp_path / "case.pdf")
+    assert ("Nobody" in (text := pdf_text(report)), WITHHELD in text) == (False, True)
+    assert [review_remark(reviewed(one, Background(reviewer=Reviewer("Cy", True)))[0]) for one in "az"] == [WITHHELD] * 2
     read(viewer=BLIND_BEN).sign(BLIND_BEN, "tumor")
+    assert not read(viewer=BLIND_BEN).is_withheld
     assert [one.blinded for one in read(viewer=BLIND_BEN).sign_offs.reviews] == [False, True]
 
 

@@ -23,6 +23,7 @@ from slidelight.results.overlay import Overlay
 from slidelight.reviews.case import Case, CaseSlide
 from slidelight.reviews.cases import Findings, model_sizes_text, sizes_by
 from slidelight.reviews.marks import Mark
+from slidelight.reviews.reporting import WITHHELD
 from slidelight.reviews.review import Review
 from slidelight.reviews.sizes import Bands
 
@@ -124,7 +125,9 @@ def _warn(report: Report, sentences: list[str]) -> None:
 
 def _sign_offs(report: Report, case: Case) -> None:
     report.section("Sign-off of the case")
-    if not case.sign_offs.signed:
+    if case.is_withheld:
+        _warn(report, ["The reviewer has not signed this case off."] * (not case.sign_offs.signed) + [WITHHELD])
+    elif not case.sign_offs.signed:
         _warn(report, ["Nobody has signed this case off."])
     if case.settlement:
         report.paragraph(case.settlement, BOLD)
@@ -136,7 +139,7 @@ def _sign_offs(report: Report, case: Case) -> None:
     for review in case.sign_offs.reviews:
         said = f"{review.answer.capitalize() if review.label is None else review.label}"
         report.row([review.reviewer, said], [NAME_COLUMN, WIDTH - NAME_COLUMN], [BOLD, BOLD])
-        fields = {"Time": _when(review) + ", with the model hidden" * review.blinded, "Comment": review.comment}
+        fields = {"Time": _when(review) + ", after a blinded read" * review.blinded, "Comment": review.comment}
         report.fields({name: value for name, value in fields.items() if value})
         if (changes := case.changes_since(review)) and not case.is_overruled(review):
             _warn(report, [" ".join(["The case has changed since this sign-off.", *changes])])

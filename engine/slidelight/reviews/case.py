@@ -65,6 +65,8 @@ class Case:
     """Its history, as far as it may be shown."""
     patient_answer: Prediction | None = None
     """The model's, from all the slides together, where it gives one."""
+    is_withheld: bool = False
+    """The reviewer is blinded to anyone else's sign-off of it."""
 
     @classmethod
     def read(
@@ -84,12 +86,15 @@ class Case:
         seen = tuple(_as_seen(slide, question, viewer) for slide, *_ in copies.values())
         entries = case_history([slide.fingerprint for slide in seen if slide.fingerprint], keys)
         history = [entry.review for entry in entries]
-        if any(slide.is_hidden for slide in seen):  # Even a case that they signed may have gained a slide since.
+        has_hidden_slide = any(slide.is_hidden for slide in seen)
+        if has_hidden_slide:  # Even a case that they signed may have gained a slide since.
             history = [review for review in history if review.reviewer == viewer.name]
         visible = {review.id for review in viewer.visible(history, question)}
         if not (question and question.classes):
             negative = negative_by_name(review for slide in seen for review in slide.sign_offs.reviews)
-        return cls(name, seen, question, negative, keys, tuple(one for one in entries if one.review.id in visible))
+        shown = tuple(one for one in entries if one.review.id in visible)
+        is_withheld = has_hidden_slide or viewer.is_blind_to(history, question)
+        return cls(name, seen, question, negative, keys, shown, is_withheld=is_withheld)
 
     @cached_property
     def sign_offs(self) -> SignOffs:

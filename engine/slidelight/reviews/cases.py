@@ -40,6 +40,7 @@ class Findings:
     patient_answer: str | None = None
     """A model's, from all the slides together."""
     _UNMEASURED: ClassVar[str] = "not measured"
+    _UNKNOWN: ClassVar[str] = "Not known yet"
 
     @classmethod
     def by(cls, case: Case, reviewer: str) -> "Findings":
@@ -125,13 +126,14 @@ class Findings:
             "Largest deposit": largest,
         }
         if bands.limits_mm:
-            lines["Size band"] = self.band(bands) or ("None" if self.is_complete else "Not known yet")
-        unknown = "Not known yet" if self.undecided_slides else missing
+            lines["Size band"] = self.band(bands) or ("None" if self.is_complete else self._UNKNOWN)
+        unknown = self._UNKNOWN if self.undecided_slides else missing
         return lines | {"Tissue involved": unknown if self.involved_share is None else share_text(self.involved_share)}
 
 
 class _Estimates(Findings):
     _UNMEASURED = "not estimated"
+    _UNKNOWN = "Not known"  # An uncertain slide will never have a call.
 
 
 class _Sizeless(Findings):

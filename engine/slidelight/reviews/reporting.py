@@ -5,6 +5,7 @@ from slidelight.reviews.review import Decision, Review
 from slidelight.reviews.sign_offs import SignOffs, model_call
 
 REVIEW_COLUMNS = ("review", "reviewer_label", "reviewer", "comment", "reviewed_at", "blinded", "disagreement")
+WITHHELD = "The reviewer is blinded, so any sign-off by someone else is left out."
 
 
 def review_cells(sign_offs: SignOffs) -> dict[str, object]:
@@ -33,6 +34,8 @@ def review_remark(sign_offs: SignOffs) -> str:
     """Return what a report has to say before the decisions, if anything."""
     if sign_offs.is_unreadable:
         return "The reviews could not be read, so it is not known whether this slide was signed off."
+    if sign_offs.is_withheld:
+        return WITHHELD
     if sign_offs.is_disputed:
         return f"The reviewers disagree ({sign_offs.answers})."
     return "" if sign_offs.reviews else "Nobody has signed this slide off."

@@ -21,6 +21,8 @@ class SignOffs:
     """One for each reviewer, the latest last, and then any consensus."""
     is_unreadable: bool = False
     """The database could not be read, so there may be decisions that are not here."""
+    is_withheld: bool = False
+    """They are for a blinded reviewer's report, so anyone else's are not here."""
 
     @classmethod
     def of(cls, history: Sequence[Review], question: Question | None) -> "SignOffs":

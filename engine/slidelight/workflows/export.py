@@ -203,7 +203,8 @@ def reviewed(fingerprint: str, background: Background) -> tuple[SignOffs, tuple[
     reviewer, question = background.reviewer, Question.of(background.card) if background.card else None
     history = review_history(fingerprint)
     marks = visible_marks(stored_marks(fingerprint), reviewer, history, question)
-    return SignOffs.of(reviewer.visible(history, question), question), as_shown(marks, question)
+    sign_offs = SignOffs.of(reviewer.visible(history, question), question)
+    return replace(sign_offs, is_withheld=reviewer.is_blind_to(history, question)), as_shown(marks, question)
 
 
 @contextmanager
