@@ -5,7 +5,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+import shapely
 
+from slidelight.annotations.outline import Outline
 from slidelight.api.case import cases
 from slidelight.api.reviews import export_reviews, import_reviews
 from slidelight.bags.sources import Source
@@ -17,10 +19,12 @@ from slidelight.reviews.case import Case, CaseSlide
 from slidelight.reviews.case_grouping import group_cases, homes_by_folder, homes_by_name
 from slidelight.reviews.case_store import PlacementReader, move_slide, record_sizes
 from slidelight.reviews.cases import Findings, model_summary
+from slidelight.reviews.marks import Mark, Use
 from slidelight.reviews.question import Question
 from slidelight.reviews.reporting import WITHHELD, review_remark
 from slidelight.reviews.review import Decision
 from slidelight.reviews.sign_offs import Reviewer
+from slidelight.reviews.size_choices import size_choices
 from slidelight.reviews.sizes import LYMPH_NODES, Bands, ModelSizes, Origin, Quantity, Size, save_bands, saved_bands
 from slidelight.reviews.store import record_review, stored_sign_offs
 from slidelight.slides.fingerprint import fingerprint
@@ -114,6 +118,17 @@ def test_a_reviewers_findings_hold_only_their_own_sizes():
     assert (whole.band(LYMPH_NODES), whole.involved_share) == ("over 0.2 to 2 mm", pytest.approx(7 / 50))
     sign(None, slide="c", decision=Decision.NOT_APPLICABLE)
     assert Findings.by(read(), "Ada").involved_share == pytest.approx(7 / 40)
+
+
+def test_an_outlines_share_leaves_out_the_glass_inside_it():
+    slide, tissue = CaseSlide(None, "a", tissue_mm2=3), shapely.box(0, 0, 3000, 1000)
+
+    def shares(*bounds):
+        marks = [Mark(outline=Outline(shapely.box(*bounds), ""), use=Use.NOTE)]
+        offered = size_choices(slide, 1, tissue, (), marks, TUMOR, "normal")
+        return [one.value for one in offered if one.quantity == Quantity.SHARE]
+
+    assert (shares(2000, -1000, 4000, 2000), shares(4000, 0, 5000, 1000)) == ([0.3333], [])
 
 
 def test_a_sign_off_follows_the_slides_and_says_what_changed_since():

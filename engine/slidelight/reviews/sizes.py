@@ -94,14 +94,18 @@ class ModelSizes:
         if not (lengths := [region.length_mm for region in regions if region.length_mm]):
             return cls()
         area, tissue = sum(region.area_mm2 or 0 for region in regions), analysed_mm2(result)
-        return cls(round(max(lengths), DECIMALS), float(f"{min(1.0, area / tissue):.4g}") if tissue else None)
+        return cls(round(max(lengths), DECIMALS), share_of(area, tissue) if tissue else None)
 
 
 NO_SIZES = ModelSizes()
 
 
-def tissue_area(tissue: shapely.Geometry, marks: Sequence[Mark], mpp: float) -> float:
-    """Return the mm² of tissue that counts: that which outlines leave to be analysed, so no control."""
+def share_of(area: float, tissue: float) -> float:
+    return float(f"{min(1.0, area / tissue):.4g}")
+
+
+def counted_tissue(tissue: shapely.Geometry, marks: Sequence[Mark]) -> shapely.Geometry:
+    """Return the tissue that counts: that which outlines leave to be analysed, so no control."""
     for use, combine in (
         (Use.INCLUDE, shapely.union),
         (Use.ONLY, shapely.intersection),
@@ -109,7 +113,7 @@ def tissue_area(tissue: shapely.Geometry, marks: Sequence[Mark], mpp: float) -> 
     ):
         if shapes := [shapely.make_valid(mark.outline.shape) for mark in marks if mark.use == use]:
             tissue = combine(tissue, shapely.union_all(shapes))
-    return float(tissue.area * (mpp / 1000) ** 2)
+    return tissue
 
 
 def analysed_mm2(result: Result) -> float | None:

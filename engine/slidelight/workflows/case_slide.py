@@ -20,7 +20,7 @@ from slidelight.reviews.case import CaseSlide
 from slidelight.reviews.marks import VERDICTS, Mark
 from slidelight.reviews.question import Question
 from slidelight.reviews.size_choices import SizeChoice, size_choices
-from slidelight.reviews.sizes import ModelSizes, analysed_mm2, tissue_area
+from slidelight.reviews.sizes import ModelSizes, analysed_mm2, counted_tissue
 from slidelight.reviews.store import stored_marks
 from slidelight.workflows.review import recall_step
 
@@ -38,6 +38,8 @@ class Survey:
     picture: Pixels | None = None
     heatmap: Pixels | None = None
     """The picture with the heatmap over it."""
+    tissue: shapely.Geometry | None = None
+    """That which counts towards the share involved."""
 
 
 def kept_result_step(progress: Progress, source: Source, model: "Model") -> Result | None:
@@ -89,7 +91,7 @@ def size_choices_step(
 ) -> list[SizeChoice]:
     survey = survey_step(progress, source, analyse)
     own = [mark for mark in stored_marks(survey.slide.fingerprint or "") if mark.author == reviewer]
-    return size_choices(survey.slide, survey.mpp, survey.regions, own, question, negative)
+    return size_choices(survey.slide, survey.mpp, survey.tissue, survey.regions, own, question, negative)
 
 
 def cause_of(error: FileError | None, source: Source) -> str:
@@ -110,8 +112,9 @@ def _with_tissue(survey: Survey, source: Source, result: Result | None) -> Surve
                 tissue = tissue_outline(find_tissue(slide))
     if tissue is None or not mpp:
         return replace(survey, mpp=mpp)
-    area = tissue_area(tissue, stored_marks(survey.slide.fingerprint or ""), mpp)
-    return replace(survey, slide=replace(survey.slide, tissue_mm2=area), mpp=mpp)
+    tissue = counted_tissue(tissue, stored_marks(survey.slide.fingerprint or ""))
+    area = float(tissue.area * (mpp / 1000) ** 2)
+    return replace(survey, slide=replace(survey.slide, tissue_mm2=area), mpp=mpp, tissue=tissue)
 
 
 def _with_pictures(
