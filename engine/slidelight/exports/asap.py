@@ -36,7 +36,8 @@ def write_asap(subject: ExportInput, options: ExportOptions, path: Path, progres
                 groups.setdefault(group, finding.class_colour or colour)
             if kind == HOLE:
                 title, group, colour = f"Hole in {title}", EXCLUSION, groups.setdefault(EXCLUSION, HOLE_COLOUR)
-            attributes = _attributes(title or kind, group or NO_GROUP, colour)
+            title = title or ("Arrow" if "arrowhead" in finding.facts else kind)
+            attributes = _attributes(title, group or NO_GROUP, colour)
             file.write(f'<Annotation Type="{"Polygon" if kind == HOLE else kind}" {attributes}><Coordinates>\n')
             file.writelines(
                 f'\t<Coordinate Order="{n}" X="{x:.10g}" Y="{y:.10g}"/>\n' for n, (x, y) in enumerate(points)

@@ -75,7 +75,7 @@ class Figure:
         page, region, letter = self._page, subject.area(field.region), chr(ord("A") + len(self._captions))
         view = View(region, field.rotation, field.flipped)
         size = region.fitted(max(place.width, place.height) * self._options.dpi / POINTS_PER_INCH)
-        scene = scene_of(subject, ExportOptions(overlay=field.overlay), max(size))
+        scene = scene_of(subject, ExportOptions(overlay=field.overlay), PRINTED_WIDTH_INCHES * self._options.dpi)
         scene = scene.seen_at(max(region.width, region.height) / VIEW_PX, subject.area(None), subject.mpp)
         scene = scene if field.fill is None else replace(scene, fill=field.fill)
         image = scene.picture(region, size, -view.rotation if view.flipped else view.rotation)
