@@ -1,5 +1,6 @@
 """The commands of the Export menu. What they need is imported on first use, so that the window starts quickly."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtWidgets import QMenu, QWidget
@@ -10,6 +11,7 @@ from slidelight_app.ui import choosers
 from slidelight_app.ui.widgets import action
 
 NO_SLIDE = "There is nothing to export yet. Open a slide first."
+NOT_IN_VIEW = "No slide is on screen. Go to a slide first."
 
 
 def fill_export_menu(menu: QMenu, window: QWidget, page: ReviewPage, jobs: Jobs) -> None:
@@ -17,8 +19,8 @@ def fill_export_menu(menu: QMenu, window: QWidget, page: ReviewPage, jobs: Jobs)
     export = partial(_open_dialog, window, page, jobs)
     menu.addAction(action(menu, "This slide…", export, keys="Ctrl+E", icon_name="export"))
     menu.addAction(action(menu, "The worklist…", partial(export, worklist=True), keys="Ctrl+Shift+E"))
-    menu.addAction(action(menu, "Copy the view", partial(_copy_view, page, jobs), keys="Ctrl+Shift+C"))
-    menu.addAction(action(menu, "Save this field", partial(_save_fields, page), keys="Ctrl+B"))
+    menu.addAction(action(menu, "Copy the view", partial(_take_view, page, _copy_view), keys="Ctrl+Shift+C"))
+    menu.addAction(action(menu, "Save this field", partial(_take_view, page, _save_fields), keys="Ctrl+B"))
     menu.addAction(action(menu, "A figure of saved fields…", partial(_open_figure, window, page), keys="Ctrl+Shift+B"))
     menu.addAction(action(menu, "The model's report…", partial(_save_model_report, window, page, jobs)))
 
@@ -36,13 +38,18 @@ def _open_dialog(window: QWidget, page: ReviewPage, jobs: Jobs, *, worklist: boo
         jobs.complained.emit(NO_SLIDE)
 
 
-def _copy_view(page: ReviewPage, jobs: Jobs) -> None:
+def _take_view(page: ReviewPage, take: Callable[[ReviewPage], None]) -> None:
+    """A slide stays open behind a case, and behind the other pages."""
+    if page.slide and page.panes.isVisible():
+        take(page)
+    else:
+        page.jobs.complained.emit(NOT_IN_VIEW)
+
+
+def _copy_view(page: ReviewPage) -> None:
     from slidelight_app.exporting.view_copy import copy_view
 
-    if page.shown_slide() is None:
-        jobs.complained.emit(NO_SLIDE)
-    else:
-        copy_view(page)
+    copy_view(page)
 
 
 def _save_fields(page: ReviewPage) -> None:

@@ -12,7 +12,6 @@ from slidelight_app.review.overlay_panel import OverlayPanel
 from slidelight_app.review.prediction_panel import PredictionPanel
 from slidelight_app.review.regions_panel import RegionsPanel
 from slidelight_app.review.reviewed_slide import ReviewedSlide
-from slidelight_app.review.second_reads.consensus import ConsensusButton
 from slidelight_app.review.session import ReviewSession
 from slidelight_app.review.sign_off import SignOff
 from slidelight_app.ui.parts import scrolling
@@ -32,7 +31,7 @@ class ReviewSidebar(QFrame):
         self.gallery, self.display = RegionGallery(canvas, tracker, pictures), OverlayPanel()
         self.regions = RegionsPanel(self.gallery, sketch)
         self.outlines = OutlinesPanel(sketch, canvas, session)
-        self.history, self.consensus = History(session), ConsensusButton(session)
+        self.history = History(session)
         self.tabs = QTabWidget(usesScrollButtons=False)
         self.tabs.setAccessibleName("Details")
         self.tabs.addTab(self.regions, "Regions")
@@ -44,7 +43,7 @@ class ReviewSidebar(QFrame):
         # It scrolls, so that no note is cut off. Only in a layout of their own do the tabs ask for their least height.
         above = scrolling(frame(column(self.prediction, column(self.tabs), gap=0, grow=1), "panel"))
         above.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setLayout(column(above, frame(None, "rule"), self.sign_off, self.consensus, gap=0, grow=0))
+        self.setLayout(column(above, frame(None, "rule"), self.sign_off, gap=0, grow=0))
         self.setMinimumWidth(self.tabs.tabBar().sizeHint().width() + MARGIN)
         self.setProperty("role", "panel")
         leave_focus(self)
@@ -58,7 +57,6 @@ class ReviewSidebar(QFrame):
         self.sign_off.present(slide, self.gallery.findings)
         self.outlines.present(slide)
         self.history.present(slide)
-        self.consensus.present(slide)
 
 
 def _why_no_regions(slide: ReviewedSlide | None) -> str:

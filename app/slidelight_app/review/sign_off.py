@@ -16,6 +16,7 @@ from slidelight_app.review.coverage_tracker import CoverageTracker
 from slidelight_app.review.decision_buttons import DecisionButtons
 from slidelight_app.review.drafts import Author, Drafts
 from slidelight_app.review.reviewed_slide import ReviewedSlide
+from slidelight_app.review.second_reads.consensus import ConsensusButton
 from slidelight_app.review.session import ReviewSession, question_of
 from slidelight_app.ui.dialogs import ask_text
 from slidelight_app.ui.widgets import MARGIN, action, button, column, label, plain_caption, row, set_role, show_text
@@ -64,8 +65,10 @@ class SignOff(QWidget):
         self.buttons.other_wanted.connect(self.override)
         self.buttons.not_applicable.connect(self.call_not_applicable)
         self.buttons.deferred.connect(self.defer)
+        self.consensus = ConsensusButton(session)
+        # All that comes and goes lies above the buttons, which so stay under the pointer.
         title = row(self.state, self.undo_button, grow=0)
-        heading = column(title, self.others, self.dispute, self.seen, gap=4)
+        heading = column(title, self.others, self.dispute, self.consensus, self.seen, gap=4)
         self.setLayout(column(heading, self.query, self.comment, self.buttons, margin=MARGIN))
         tracker.changed.connect(self._refresh)
 
@@ -79,6 +82,7 @@ class SignOff(QWidget):
         text = draft if draft is not None else review.comment if (review := self._own_review()) else ""
         if text != self.comment.text():
             self.comment.setText(text)
+        self.consensus.present(slide)
         self._refresh()
 
     @property

@@ -2,11 +2,12 @@
 
 import shutil
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QApplication, QDialog
 
 from slidelight.reviews.agreement.model_calls import stored_calls
 from slidelight.reviews.sizes import Quantity
+from slidelight_app.exporting.menu import NOT_IN_VIEW
 from support.export_window import type_path
 from support.exporting import pdf_text
 from support.homes import at
@@ -61,6 +62,10 @@ def first_read(qtbot, window, out):
     call(qtbot, window, "S-100_B", "Ctrl+1")
     choose(menu_of(window, "Case"), "Show the case")
     case = window.cases.view
+    for key in ("Ctrl+Shift+C", "Ctrl+B"):
+        press(key)
+        assert (window.notice.isVisible(), window.notice.text.text()) == (True, NOT_IN_VIEW)
+        window.notice.dismiss()
     case.grid.cards[0].measure.click()
     sizes = dialog_of(qtbot, window)
     qtbot.keyClicks(sizes.choices[Quantity.LARGEST].field, "1.4")
@@ -84,7 +89,11 @@ def second_read(qtbot, window, received, out):
     window.show_review()
     first = shown(qtbot, window, "one")
     assert (first.result, first.sign_offs.reviews, page.sketch.marks) == (None, (), ())
+    sign_off = page.sidebar.sign_off
+    place = sign_off.buttons.mapTo(window, QPoint())
     call(qtbot, window, "one", "Ctrl+1")
+    QApplication.processEvents()
+    assert (sign_off.consensus.isVisible(), sign_off.buttons.mapTo(window, QPoint())) == (True, place)
     assert [mark.author for mark in page.sketch.marks] == ["Ada"]
     press("U")
     call(qtbot, window, "two", "Ctrl+1")
@@ -107,7 +116,7 @@ def consensus(qtbot, window, received, report):
     assert [(row[1], row[2][:6]) for row in cells(reads.models)[1:]] == [("Unblinded", "2 of 2"), ("Blinded", "1 of 2")]
     qtbot.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=table.visualItemRect(table.item(0, 0)).center())
     slide = shown(qtbot, window, "S-100_A")
-    window.review.sidebar.consensus.button.click()
+    window.review.sidebar.sign_off.consensus.click()
     asking = dialog_of(qtbot, window)
     assert not asking.accept_button.isEnabled()
     next(choice for choice in asking.choices.buttons() if choice.text() == "tumor").click()

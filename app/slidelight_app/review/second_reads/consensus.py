@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from PySide6.QtWidgets import QButtonGroup, QLineEdit, QRadioButton, QWidget
+from PySide6.QtWidgets import QButtonGroup, QLineEdit, QPushButton, QRadioButton, QWidget
 
 from slidelight.reviews.question import Question
 from slidelight.reviews.review import Review
@@ -10,7 +10,7 @@ from slidelight.reviews.sign_offs import SignOffs
 from slidelight_app.review.reviewed_slide import ReviewedSlide
 from slidelight_app.review.session import ReviewSession, question_of
 from slidelight_app.ui.dialogs import QuestionDialog
-from slidelight_app.ui.widgets import GAP, MARGIN, button, column, label, plain_caption, row, set_role
+from slidelight_app.ui.widgets import GAP, button, column, label, plain_caption, row, set_role
 
 
 class ConsensusDialog(QuestionDialog):
@@ -57,21 +57,19 @@ def _described(review: Review) -> str:
     return review.said + " (blinded)" * review.blinded + (f" · “{review.comment}”" if review.comment else "")
 
 
-class ConsensusButton(QWidget):
+class ConsensusButton(QPushButton):
     """Shows beside a slide on which the reviewers disagree, or did."""
 
     def __init__(self, session: ReviewSession) -> None:
         super().__init__()
         self._session = session
         self._slide: ReviewedSlide | None = None
-        self.button = button("", self._ask)
-        self.setLayout(layout := column(self.button))
-        layout.setContentsMargins(MARGIN, 0, MARGIN, MARGIN)
+        self.clicked.connect(self._ask)
 
     def present(self, slide: ReviewedSlide | None) -> None:
         self._slide = slide
         is_settled = bool(slide and slide.sign_offs.consensus)
-        self.button.setText("Change the consensus…" if is_settled else "Record the consensus…")
+        self.setText("Change the consensus…" if is_settled else "Record the consensus…")
         self.setVisible(is_settled or bool(slide and slide.sign_offs.is_disputed))
 
     def _ask(self) -> None:
