@@ -50,10 +50,13 @@ class Welcome(QWidget):
                 button("From a table…", opener.choose_table),
             ),
         )
+        self.watching = label(role="muted")
+        self.watching.hide()
         heading = (
             icon_label("slidelight", 64),
             label("Drop slides, a model or a label table here", "title"),
             label("Your slides stay on this computer.", "muted"),
+            self.watching,
         )
         top = column(*(row(None, widget, None) for widget in heading))
         self.setLayout(column(None, top, row(None, *cards, None, gap=16), self._demo, self._recent, None, gap=28))

@@ -31,6 +31,7 @@ class Window(Workspace):
         super().__init__()
         self.opener = Opener(self)
         self.welcome = self.empty_page = Welcome(self.opener)
+        self.watched_folder.lines.append(self.welcome.watching)
         self.commands = Commands(
             self.review,
             compare_model=self.opener.choose_model_to_compare,

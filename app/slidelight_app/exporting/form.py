@@ -26,7 +26,7 @@ LAYOUTS = {
     Layout.TOP_TILES: "Most suspicious spots",
 }
 SHAPES: dict[Shapes | None, str] = {
-    None: "None: the heatmap itself",
+    None: "The heatmap",
     Shapes.REGIONS: "Suspicious regions",
     Shapes.TILES: "Every square of the heatmap shown",
     Shapes.OUTLINES: "My outlines, rulers and arrows",
@@ -81,7 +81,7 @@ class ExportForm(QWidget):
             (None, self.purpose),
             ("&Area", self.area),
             ("&Layout", self.arrangement),
-            ("&Outlines", self.shapes),
+            ("&Contents", self.shapes),
             ("Si&ze", self.sizing),
             *((None, field) for field in (self.pixels, self.scale, self.caption, self.outlines, self.anonymous)),
             (None, self.patient),

@@ -151,7 +151,7 @@ class BandsDialog(_CheckedDialog):
         self.choices = _Choices(self, texts, "My own limits:", "mm", chosen)
         self.choices.field.setPlaceholderText("0.5; 1; 5")
         self.choices.field.setText(str(bands) if chosen == len(texts) else "")
-        hint = "A size that is exactly a limit is in the band below it. A band is no stage."
+        hint = "A size that is exactly a limit is in the band below it. Slidelight states no stage."
         self.add(
             label("Give a case’s largest deposit a band", "heading"),
             self.choices.layout,

@@ -54,7 +54,8 @@ class Commands(QObject):
         self._add_panes(view, compare_model, compare_slide)
         self._add_heatmap(heatmap)
         self._add_review(review)
-        remember("view", map=self._map, worklist=self._worklist, sidebar=self._sidebar, heatmap=self._heatmap)
+        remember("view", map=self._map, worklist=self._worklist, sidebar=self._sidebar)
+        remember("view", heatmap=self._heatmap, seen=self._seen)
         self._show_parts()
         for canvas in (page.panes.main, page.panes.second):
             canvas.installEventFilter(self)

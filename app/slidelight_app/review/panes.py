@@ -14,7 +14,7 @@ from slidelight_app.viewer.canvas import Canvas
 from slidelight_app.viewer.heatmap_layer import HeatmapLayer
 from slidelight_app.viewer.navigation import Navigation
 
-NO_SLIDE = "Drop a slide or a folder of slides here."
+NO_SLIDE = "Choose a slide from the worklist, or drop one here."
 NO_PICTURE = "This holds only data taken from a slide, so there is no picture to show."
 
 

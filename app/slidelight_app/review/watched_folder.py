@@ -105,6 +105,8 @@ class WatchedFolder(QObject):
         self._page, self._worklist = page, page.worklist
         self._poller: _Poller | None = None
         self._is_replacing = False
+        self.lines = [page.worklist_panel.watching]
+        """The labels that say how the watch is going."""
         self.choose = action(self, "Watch a folder…", self._choose, tip="Add a scanner’s slides as they arrive")
         self.stop = action(self, "Stop watching", self._forget)
         self.stop.setVisible(False)
@@ -142,7 +144,8 @@ class WatchedFolder(QObject):
         self.close()
         _path().unlink(missing_ok=True)
         self.stop.setVisible(False)
-        self._page.worklist_panel.watching.hide()
+        for line in self.lines:
+            line.hide()
         self._worklist.remove(
             [
                 entry
@@ -192,18 +195,18 @@ class WatchedFolder(QObject):
         self._show(poller.watched.folder, news)
 
     def _show(self, folder: Path, news: News) -> None:
-        line = self._page.worklist_panel.watching
         parts = [
             f"{news.arriving:,} arriving" * bool(news.arriving),
             f"{len(news.stuck):,} incomplete" * bool(news.stuck),
         ]
         state = " · ".join(filter(None, [f"Watching “{folder.name}”", *parts]))
-        show_text(line, f"“{folder.name}” cannot be reached. Trying again." if news.problem else state)
         role = "error" if news.problem or news.stuck else "muted"
-        if role != line.property("role"):
-            set_role(line, role)
         causes = [f"{path.name}: {cause}" for path, cause in list(news.stuck.items())[:MOST_CAUSES]]
-        line.setToolTip(plain_tip("\n".join(filter(None, [str(folder), news.problem, *causes]))))
+        for line in self.lines:
+            show_text(line, f"“{folder.name}” cannot be reached. Trying again." if news.problem else state)
+            if role != line.property("role"):
+                set_role(line, role)
+            line.setToolTip(plain_tip("\n".join(filter(None, [str(folder), news.problem, *causes]))))
 
 
 def _path() -> Path:

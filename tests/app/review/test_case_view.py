@@ -71,6 +71,15 @@ def test_a_case_is_measured_signed_off_changed_and_reported(qtbot, window, batch
     assert (page.panes.isVisible(), view.isVisible(), page.sidebar.isEnabled()) == (True, False, True)
 
 
+def test_the_empty_window_says_that_the_watched_folder_cannot_be_reached(qtbot, tmp_path):
+    with open_window(qtbot) as window:
+        window.watched_folder.watch(tmp_path / "share")
+        wait(qtbot, lambda: window.welcome.watching.text() == "“share” cannot be reached. Trying again.")
+        assert window.welcome.watching.isVisible()
+        window.watched_folder.stop.trigger()
+        assert not window.welcome.watching.isVisible()
+
+
 def test_watched_slides_join_without_taking_the_users_place_and_after_a_restart(qtbot, tmp_path, monkeypatch):
     monkeypatch.setattr(watching, "QUIET_S", 0.05)
     monkeypatch.setattr(watched_folder, "POLL_S", 0.05)

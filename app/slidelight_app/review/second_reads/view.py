@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 MOST_LISTED = 500
 SETTLE_COLUMN = len(wording.DISAGREEMENT_HEADER)
 NOT_AT_HAND = "This slide is not in the worklist. Open the folder that holds it, and it will be listed by name."
+NONE_AMONG_CALLED = "Nothing to show for the slides that you have called."
 KAPPA = "Kappa is agreement beyond chance: 1 is perfect, and 0 is no better than guessing."
 
 
@@ -113,10 +114,9 @@ class SecondReadsView(QWidget):
         questions = self.agreement.questions if self.agreement else []
         return questions[self.questions.currentIndex()] if questions else None
 
-    @property
-    def _is_whole(self) -> bool:
-        """Whether an empty table means that there is nothing, and not that it is hidden or still being counted."""
-        return self.agreement is not None and not self.agreement.hidden
+    def _why_empty(self, nothing: str) -> str:
+        """An empty table may also be hidden, or still being counted."""
+        return "" if self.agreement is None else NONE_AMONG_CALLED if self.agreement.hidden else nothing
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -146,11 +146,12 @@ class SecondReadsView(QWidget):
             self.summary.setText(otherwise)
 
     def _present(self) -> None:
-        measured, is_known = self.measured, self._is_whole
+        measured = self.measured
         alone = "No slide has been read by two reviewers yet. Import a colleague’s reviews, or drop their file here."
-        self.pairs.show_rows(wording.PAIR_HEADER, wording.pair_rows(measured) if measured else [], alone * is_known)
+        rows = wording.pair_rows(measured) if measured else []
+        self.pairs.show_rows(wording.PAIR_HEADER, rows, self._why_empty(alone))
         rows = wording.model_rows(measured) if measured else []
-        self.models.show_rows(wording.MODEL_HEADER, rows, "No model has called a reviewed slide yet." * is_known)
+        self.models.show_rows(wording.MODEL_HEADER, rows, self._why_empty("No model has called a reviewed slide yet."))
         lacking = wording.uncompared_text(measured) if measured and measured.uncompared else ""
         show_text(self.uncompared, lacking and f"{lacking} Open those slides with the model to add them.")
         _offer(self.charted, list(wording.model_titles(measured).values()) if measured else [])
@@ -186,7 +187,7 @@ class SecondReadsView(QWidget):
             ]
             for slide in self._listed
         ]
-        table.show_rows([*wording.DISAGREEMENT_HEADER, ""], rows, "There are none." * self._is_whole)
+        table.show_rows([*wording.DISAGREEMENT_HEADER, ""], rows, self._why_empty("There are none."))
         table.horizontalHeader().setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         for down, slide in enumerate(self._listed):
             roles = {0: "accent" if slide in names else "muted", 2: "danger" if split[slide].is_disputed else "good"}
