@@ -172,7 +172,8 @@ def test_a_blinded_reviewer_sees_no_other_opinion_of_a_case(tmp_path):
     assert read(viewer=BLIND_BEN).entries == ()
     write_case_report(read(viewer=BLIND_BEN), {}, None, Bands(), report := tmp_path / "case.pdf")
     assert ("Nobody" in (text := pdf_text(report)), WITHHELD in text) == (False, True)
-    assert [review_remark(reviewed(one, Background(reviewer=Reviewer("Cy", True)))[0]) for one in "az"] == [WITHHELD] * 2
+    blinded = Background(reviewer=Reviewer("Cy", is_blinded=True))
+    assert {review_remark(reviewed(slide, blinded)[0]) for slide in ("a", "unread")} == {WITHHELD}
     read(viewer=BLIND_BEN).sign(BLIND_BEN, "tumor")
     assert not read(viewer=BLIND_BEN).is_withheld
     assert [one.blinded for one in read(viewer=BLIND_BEN).sign_offs.reviews] == [False, True]

@@ -3,7 +3,7 @@
 import shutil
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QApplication, QDialog
+from PySide6.QtWidgets import QDialog
 
 from slidelight.reviews.agreement.model_calls import stored_calls
 from slidelight.reviews.sizes import Quantity
@@ -92,8 +92,8 @@ def second_read(qtbot, window, received, out):
     sign_off = page.sidebar.sign_off
     place = sign_off.buttons.mapTo(window, QPoint())
     call(qtbot, window, "one", "Ctrl+1")
-    QApplication.processEvents()
-    assert (sign_off.consensus.isVisible(), sign_off.buttons.mapTo(window, QPoint())) == (True, place)
+    assert sign_off.consensus.isVisible()
+    wait(qtbot, lambda: sign_off.buttons.mapTo(window, QPoint()) == place)
     assert [mark.author for mark in page.sketch.marks] == ["Ada"]
     press("U")
     call(qtbot, window, "two", "Ctrl+1")
