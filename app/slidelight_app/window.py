@@ -63,6 +63,8 @@ class Window(Workspace):
                 self.open_model(position.model)
             if len(models) == len(paths):
                 position.restore(self.review)
+            else:
+                position.restore_order(self.review)
         self.opener.open(paths)
         self.watched_folder.resume()
         self.jobs.submit("", _warm_up, Queue.BROWSING)

@@ -50,6 +50,10 @@ class Position:
         entries = page.worklist.add(self.sources)
         page.open_entry(next((entry for entry in entries if entry.source.path == self.current), None), self.camera)
 
+    def restore_order(self, page: ReviewPage) -> None:
+        """Sort and group a new worklist like the last. Its filter could hide the new slides."""
+        page.worklist.arrange(Arrangement(sort=self.arrangement.sort, grouping=self.arrangement.grouping))
+
 
 def save_position(position: Position) -> None:
     values = {

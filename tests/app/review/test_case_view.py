@@ -105,9 +105,11 @@ def test_watched_slides_join_without_taking_the_users_place_and_after_a_restart(
         assert (page.panes.mapTo(window, QPoint()), page.panes.size()) == place
         assert window.notice.isVisible()
         assert not window.notice.geometry().intersects(window.model_notice.geometry())
+        choose(page.worklist_panel.menu, "Cases by name")
     with open_window(qtbot, first) as window:
         wait(qtbot, lambda: len(window.review.worklist.entries) > 1)
         assert [entry.source.name for entry in window.review.worklist.slides()] == ["B", "M"]
+        assert window.review.worklist.arrangement.grouping == "Cases by name"
         choose(menu_of(window, "File"), "Stop watching")
     assert watched_folder.Watched.saved() is None
 
