@@ -2,7 +2,7 @@
 
 import shutil
 
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog
 
 from slidelight.reviews.agreement.model_calls import stored_calls
@@ -17,6 +17,10 @@ from support.window import activate, analysed, choose, drag, drop, menu_of, open
 def cells(table):
     columns = range(table.columnCount())
     return [[table.item(row, column).text() for column in columns] for row in range(table.rowCount())]
+
+
+def foot_of(widget):
+    return widget.mapTo(widget.window(), widget.rect().bottomLeft())
 
 
 def dialog_of(qtbot, window):
@@ -89,11 +93,10 @@ def second_read(qtbot, window, received, out):
     window.show_review()
     first = shown(qtbot, window, "one")
     assert (first.result, first.sign_offs.reviews, page.sketch.marks) == (None, (), ())
-    sign_off = page.sidebar.sign_off
-    place = sign_off.buttons.mapTo(window, QPoint())
+    sign_off, place = page.sidebar.sign_off, foot_of(page.sidebar.sign_off.buttons)
     call(qtbot, window, "one", "Ctrl+1")
     assert sign_off.consensus.isVisible()
-    wait(qtbot, lambda: sign_off.buttons.mapTo(window, QPoint()) == place)
+    wait(qtbot, lambda: foot_of(sign_off.buttons) == place)
     assert [mark.author for mark in page.sketch.marks] == ["Ada"]
     press("U")
     call(qtbot, window, "two", "Ctrl+1")
