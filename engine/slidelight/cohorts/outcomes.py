@@ -53,8 +53,12 @@ class Outcomes:
         self.labels = {row: _text(numbers[row]) if row in numbers else "" for row in self.rows}
 
     def read_survival(self, event_values: Sequence[str], usual: Task | None) -> None:
-        events = self._events(event_values, usual)
-        times = self._times_by_ending(events) or self._times()
+        pair = death_and_last_seen(self.layout.titles)
+        if pair and self.layout.columns.chosen["time"] in pair:
+            events = self._events(event_values, usual)
+            times = self._times_by_ending(events, pair) or self._times()
+        else:
+            times, events = self._times(), self._events(event_values, usual)
         whole = [row for row in times if row in events]
         if not any(events[row] for row in whole):
             raise CohortError(
@@ -76,15 +80,12 @@ class Outcomes:
             )
         return times
 
-    def _times_by_ending(self, events: Mapping[TableRow, bool]) -> dict[TableRow, float]:
+    def _times_by_ending(self, events: Mapping[TableRow, bool], titles: tuple[str, str]) -> dict[TableRow, float]:
         """Return the times of a table that has a column for those who died and another for the rest, if it is one."""
         layout, times = self.layout, dict[TableRow, float]()
         died, others = ([row for row in events if events[row] == ending] for ending in (True, False))
-        titles = death_and_last_seen(layout.titles)
-        if not (titles and died and others) or layout.columns.chosen["time"] not in titles:
-            return times
         has_death = [bool(known(row[layout.titles[titles[0]]])) for row in (*died, *others)]
-        if any(has_death[len(died) :]) or sum(has_death) <= len(died) / 2:  # The event is something else.
+        if not others or any(has_death[len(died) :]) or sum(has_death) <= len(died) / 2:
             return times
         for title, rows in zip(titles, (died, others), strict=True):
             columns = replace(layout.columns, chosen=layout.columns.chosen | {"time": title})
