@@ -237,7 +237,15 @@ class Opener(QObject):
         if folder is None:
             review()
             return
-        train = partial(window.train_on, folder)
+        listed_before = set(self._page.worklist.entries)
+
+        def train() -> None:
+            """Slides that were dropped to be learnt from leave the worklist, where each model would analyse them."""
+            dropped = {source.path for source in (*contents.sources, *contents.pictures)} - listed_before
+            if leaving := [entry for path, entry in self._page.worklist.entries.items() if path in dropped]:
+                self._page.remove(leaving)
+            window.train_on(folder)
+
         if contents.looks_like_cohort:
             train()
             window.notice.offer(

@@ -67,6 +67,7 @@ def test_class_folders_dropped_together_are_one_cohort(qtbot, window, tmp_path):
     preparation = window.training.set_up.preparation
     wait(qtbot, lambda: preparation.check)
     assert sorted(preparation.draft.classes) == [folder.name for folder in classes]
+    assert not window.review.worklist.entries
 
     (tmp_path / "study" / "unasked").mkdir()
     drop(window, *classes)

@@ -138,9 +138,11 @@ def test_a_command_gives_any_settings(study):
 def test_survival_has_its_figures_and_those_of_its_covariates(study, quickly):
     from lifelines import CoxPHFitter, KaplanMeierFitter
     from lifelines.utils import concordance_index
+    from scipy.stats import t
+    from statsmodels.duration.hazard_regression import PHReg
 
     def cox(**terms):
-        return CoxPHFitter().fit(rows[["time", "event"]].assign(**terms), "time", "event").params_.iloc[0]
+        return PHReg(rows.time, pd.DataFrame(terms).astype(float), rows.event, ties="breslow").fit().params[0]
 
     def median(rows, events):
         return KaplanMeierFitter().fit(rows.time, events).median_survival_time_
@@ -166,11 +168,28 @@ def test_survival_has_its_figures_and_those_of_its_covariates(study, quickly):
                 cox(risk=rows.risk),
                 cox(a=rows.image_risk / rows.image_risk.std(ddof=0), b=rows.clinical_risk),
             ),
-            abs=0.02,
+            abs=1e-3,
         )
-        assert float(read(folder, "risk_groups")["median"][1]) == median(rows[higher], rows.event[higher])
+        robust = (
+            CoxPHFitter().fit(rows[["time", "event", "risk"]], "time", "event", robust=True).standard_errors_.iloc[0]
+        )
+        half = figures["calibration_slope_high"] - figures["calibration_slope"]
+        assert folder == "out" or half == pytest.approx(t.ppf(0.975, len(rows) - 1) * robust, rel=0.05)
+        assert 'The event was "1" in' in Path(folder, "methods.txt").read_text()
+        medians = [float(str(own).replace("not reached", "inf")) for own in read(folder, "risk_groups")["median"]]
+        assert medians == [median(rows[own], rows.event[own]) for own in (~higher, higher)]
         assert f"median follow-up was {median(rows, 1 - rows.event):g}," in Path(folder, "methods.txt").read_text()
         assert "kaplan_meier.png" in Path(folder, "index.html").read_text()
+
+
+def test_sites_count_a_patient_with_several_slides_once(study, quickly):
+    options = {"site_column": "sex", "by_patient": True, "time_column": "days", "event_column": "died"}
+    slidelight.train(study[0], "m.slidelight", labels=study[1], settings=BRIEF, report="out", **options)
+    slides, table = study_in(Path("new"), seed=1)
+    slidelight.evaluate("m.slidelight", slides, report="outside", labels=table, site_column="sex")
+    for folder in ("out", "outside"):
+        sites, whole = read(folder, "sites"), read(folder, "metrics").iloc[0]
+        assert (sites["count"].sum(), sites.events.sum()) == (whole["count"], whole.events)
 
 
 def test_a_model_of_patients_is_paired_with_the_other_models_answer_for_the_patient(study, quickly):

@@ -10,7 +10,7 @@ from slidelight.core.text import counted
 from slidelight.learnt.colouring import label_text
 from slidelight.learnt.exploration import Exploration, ExploredTile
 from slidelight.learnt.notes import NONE_MARKED
-from slidelight.tasks.prediction import percent
+from slidelight.results.result import score_text
 from slidelight_app.learnt.wording import as_text, tile_lines
 from slidelight_app.ui.images import image_of
 from slidelight_app.ui.parts import ElidedLabel, empty
@@ -30,7 +30,8 @@ class TileButton(QAbstractButton):
         label = label_text(found, slide.sample.label)
         is_finding = found.task.kind == "classification" and answer != found.task.negative
         self._is_odd = is_finding and label not in ("", answer)
-        self._score = percent(tile.scores[found.task.columns.index(answer)])
+        score = tile.scores[found.task.columns.index(answer)]
+        self._score, self._score_words = score_text(score, found.task.quantity), found.score_words(score)
         self._label, self._name = f"{label} slide" if label and found.task.classes else label, slide.name
         odd = ["It comes from a slide with another label."] * self._is_odd
         self.setToolTip(plain_tip("\n".join((slide.name, *as_text(tile_lines(found, tile)), *odd))))
@@ -50,7 +51,7 @@ class TileButton(QAbstractButton):
             line = QRect(inside.x(), inside.bottom() - 2 * metrics.height(), inside.width(), metrics.height())
             if self._pictured:
                 self._paint_picture(painter, QRect(inside.x(), inside.y(), inside.width(), inside.width()))
-            label = "⚠ " * self._is_odd + self._label + f"  ·  score {self._score}" * (not self._pictured)
+            label = "⚠ " * self._is_odd + self._label + f"  ·  {self._score_words}" * (not self._pictured)
             for text, role in ((self._name, "text"), (label, "warning" if self._is_odd else "muted")):
                 painter.setPen(colour(role))
                 painter.drawText(line, metrics.elidedText(text, Qt.TextElideMode.ElideRight, line.width()))

@@ -3,7 +3,6 @@
 from slidelight.learnt.colouring import NO_ANSWER, label_text
 from slidelight.learnt.exploration import Exploration, ExploredSlide, ExploredTile
 from slidelight.results.regions import SUSPICIOUS
-from slidelight.tasks.prediction import percent
 
 
 def slide_lines(found: Exploration, slide: ExploredSlide) -> dict[str, str]:
@@ -19,7 +18,7 @@ def slide_lines(found: Exploration, slide: ExploredSlide) -> dict[str, str]:
 def tile_lines(found: Exploration, tile: ExploredTile) -> dict[str, str]:
     score, answer = max(zip(tile.scores, found.task.columns, strict=True))
     of_slide = slide_lines(found, found.slides[tile.slide])
-    own = {"This tile": f"{answer}, score {percent(score)}" if score > SUSPICIOUS else NO_ANSWER.lower()}
+    own = {"This tile": f"{answer}, {found.score_words(score)}" if score > SUSPICIOUS else NO_ANSWER.lower()}
     return own | {f"Slide’s {title.lower()}": text for title, text in of_slide.items()}
 
 

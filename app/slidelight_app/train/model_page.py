@@ -9,7 +9,7 @@ from slidelight.models.description import reason_for, views_of
 from slidelight.models.model import ModelCard, Validation
 from slidelight.results.result import SYNTHETIC
 from slidelight.tasks.classification.decision import OperatingPoint
-from slidelight.tasks.metrics import Estimate
+from slidelight.tasks.metrics import BOTH, Estimate
 from slidelight.training.model_library import LibraryModel, TrainingRecord
 from slidelight.updating.suggestions import doubtful_labels
 from slidelight.workflows.recalibrate import STALE_FIGURES
@@ -47,10 +47,13 @@ class ModelPage(ResultPage):
         menu.addAction("Rename…", lambda: library.rename(self.entry))
         menu.addAction("Delete…", lambda: library.delete(self.entry))
         self._update = button("Update the model", self.update_wanted.emit, tip=UPDATE_TIP)
+        self._recalibrate = button(
+            "Recalibrate…", self.recalibration_wanted.emit, tip="Adapt the model to your laboratory"
+        )
         for widget in (
             button(LEARNT, self.learnt_wanted.emit, tip="See its strongest tiles, and maps of the cohort"),
             button("Test on new slides…", self.test_wanted.emit, tip="Measure it on labelled slides that it never saw"),
-            button("Recalibrate…", self.recalibration_wanted.emit, tip="Adapt the model to your laboratory"),
+            self._recalibrate,
             self._update,
             button("Review with it", self.use_wanted.emit, primary=True, tip="Apply the model to your slides"),
             menu_button(menu, "More"),
@@ -86,6 +89,7 @@ class ModelPage(ResultPage):
             task.kind == "classification" and bool(task.operating_points) and not (task.votes or card.clinical)
         )
         self._update.setVisible(task.kind == "classification")
+        self._recalibrate.setVisible(card.clinical is None)
         self.statistics.show_model(entry)
         self.metrics.setVisible(validation is not None)
         if validation is not None:
@@ -113,13 +117,8 @@ def _operating_point(card: ModelCard) -> OperatingPoint | None:
 
 
 def _rivals(validation: Validation) -> dict[str, Estimate]:
-    named = {
-        "Image and clinical columns" if validation.clinical else "This model": validation.metrics,
-        "Image alone": validation.image,
-        "Clinical columns alone": validation.clinical,
-        "Mean-feature baseline": validation.baseline,
-    }
-    return {name: chief for name, own in named.items() if own and (chief := validation.headline_of(own).chief)}
+    named = {BOTH if validation.image else "This model": validation.headline, **validation.rivals}
+    return {name: own.chief for name, own in named.items() if own.chief}
 
 
 def _details(card: ModelCard) -> str:

@@ -19,7 +19,7 @@ class ResultPage(QWidget):
         self.warnings = label(role="warning", wrap=True)
         self.warnings.setMinimumWidth(1)
         self.buttons = row()
-        heading = row(column(self.title, self._subtitle, gap=GAP // 4), self.buttons, grow=0)
+        heading = column(row(self.title, self.buttons, grow=0), self._subtitle, gap=GAP // 4)
         self.verdict, self._reason = label(role="heading", wrap=True), label(wrap=True)
         self._verdict_card = frame(column(self.verdict, self._reason, margin=MARGIN, gap=GAP // 2), "card")
         self._verdict_card.hide()

@@ -77,8 +77,6 @@ class StatisticsPanel(QWidget):
 
     def _add_tabs(self) -> None:
         tables = self.tables
-        for chart in (self.precision, self.decision):
-            chart.setMinimumHeight(PLOT_HEIGHT)
         self.precision.name_axes("Found (recall)", "Right when called (precision)")
         self.decision.name_axes("Threshold probability", "Net benefit")
         common = row(label("How common is the finding where you work?"), self.prevalence, None)
@@ -162,8 +160,9 @@ class StatisticsPanel(QWidget):
         return round(self.prevalence.value() / 100, 6) if is_asked else None
 
     def _draw(self, findings: Mapping[str, Finding]) -> None:
-        self.precision.plot.clear()
-        self.decision.plot.clear()
+        for chart in (self.precision, self.decision):
+            chart.plot.clear()
+            chart.setFixedHeight(PLOT_HEIGHT if findings else 0)  # A hidden tab takes its room too.
         for series, own in enumerate(findings.values()):
             guide, share = series if len(findings) > 1 else -1, own.prevalence
             self.precision.line(own.precision_recall, series)

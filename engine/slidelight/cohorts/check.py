@@ -175,14 +175,21 @@ def _giveaways(cohort: Cohort, facts: Sequence[Facts]) -> dict[str, Problem]:
         "file format": lambda m, _: "patches" if m.source.kind == "patches" else m.source.path.suffix.lower(),
     }
     samples, labels = cohort.samples, cohort.stratum_names
-    found = {fact: giveaway(fact, list(map(read, samples, facts)), labels) for fact, read in readers.items()}
-    return {fact: _confounded(fact, finding) for fact, finding in found.items() if finding}
+    found = {
+        fact: giveaway(fact, list(map(read, samples, facts)), labels, of=_told(cohort))
+        for fact, read in readers.items()
+    }
+    return {fact: _confounded(fact, finding, _told(cohort)) for fact, finding in found.items() if finding}
 
 
-def _confounded(fact: str, finding: str) -> Problem:
+def _told(cohort: Cohort) -> str:
+    return "class" if cohort.classes else "outcome"
+
+
+def _confounded(fact: str, finding: str, told: str) -> Problem:
     risk = f"A model can learn the {fact} in place of the tissue, and its figures would not show it."
-    message = f"{finding} {risk} Add slides until the {fact} says nothing of the class."
-    return warning(message, caveat=f"In its slides, the {fact} alone gave the class away. {risk}")
+    message = f"{finding} {risk} Add slides until the {fact} says nothing of the {told}."
+    return warning(message, caveat=f"In its slides, the {fact} alone gave the {told} away. {risk}")
 
 
 def _site_giveaway(cohort: Cohort, patients: Indices, *, training: bool) -> Iterator[Problem]:
@@ -190,13 +197,14 @@ def _site_giveaway(cohort: Cohort, patients: Indices, *, training: bool) -> Iter
         return
     samples, names = cohort.samples, cohort.stratum_names
     sites = [sample.site or "an unnamed site" for sample in samples]
-    finding = giveaway("site", sites, names, SITE_ACCURACY) or "The site alone gives the class away."
+    told = _told(cohort)
+    finding = giveaway("site", sites, names, SITE_ACCURACY, of=told) or f"The site alone gives the {told} away."
     labels = np.unique(names, return_inverse=True)[1]
     if training and can_hold_out(labels, patients, site_groups(samples, patients)):
         advice = "Unless you choose the split, whole sites are held out, so the figures are those of new sites."
         yield warning(f"{finding} {advice}")
     else:
-        yield _confounded("site", finding)
+        yield _confounded("site", finding, told)
 
 
 def _ink_text(facts: Facts) -> str:

@@ -8,7 +8,9 @@ MIN_ACCURACY = 0.75
 """The balanced accuracy at which a fact gives a class away."""
 
 
-def giveaway(fact: str, values: Sequence[str], labels: Sequence[str], accuracy: float = MIN_ACCURACY) -> str | None:
+def giveaway(
+    fact: str, values: Sequence[str], labels: Sequence[str], accuracy: float = MIN_ACCURACY, *, of: str = "class"
+) -> str | None:
     """Say how the `values` of a fact give a class away, if they do so by more than chance would."""
     everywhere, sizes = Counter(values), Counter(labels)
     if len(everywhere) < 2 or len(sizes) < 2:
@@ -21,7 +23,7 @@ def giveaway(fact: str, values: Sequence[str], labels: Sequence[str], accuracy: 
         if reached >= max(accuracy, 0.5 + math.sqrt(1 / size + 1 / others) / 2):  # Two standard errors above chance.
             typical = max(own, key=lambda value: own[value] / size - rest[value] / others)
             example = f'{own[typical]:,} of {size:,} "{label}" slides, and {rest[typical]:,} of the other {others:,}'
-            found[f"The {fact} alone gives the class away: {typical} has {example}."] = reached
+            found[f"The {fact} alone gives the {of} away: {typical} has {example}."] = reached
     return max(found, key=found.__getitem__, default=None)
 
 

@@ -15,8 +15,20 @@ def slides_by_patient(cohort: Cohort) -> dict[str, list[str]]:
 
 def columns_text(cohort: Cohort) -> str:
     """Name the column that was used for each role. It is empty for class folders."""
-    ends = {"event", "censored"} & set(_columns(cohort))
-    return ", ".join(f'{role} "{title}"' for role, title in _columns(cohort).items() if role != "label" or not ends)
+    columns = dict(_columns(cohort))
+    if cohort.task.kind == "survival" and (ending := columns.pop("label", None)) and "censored" not in columns:
+        columns["event"] = ending
+    if "patient" in columns and columns["patient"] == columns.get("slide"):
+        del columns["slide"]
+    return ", ".join(f'{role} "{title}"' for role, title in columns.items())
+
+
+def event_text(cohort: Cohort) -> str:
+    """Say which values were taken for the event. It is empty except for survival."""
+    if (task := cohort.task).kind != "survival":
+        return ""
+    values = " or ".join(f'"{value}"' for value in task.event_values)
+    return f'{values} in "{task.event_column}"'
 
 
 def patients_text(cohort: Cohort) -> str:

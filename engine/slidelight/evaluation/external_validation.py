@@ -22,6 +22,7 @@ from slidelight.tasks.prediction import Prediction, Status
 from slidelight.tasks.task import Task
 from slidelight.training.differences import groups_of, rival_differences
 from slidelight.training.leakage import labelled_fingerprints
+from slidelight.training.patient_answers import headline_slides
 from slidelight.training.scored_slides import ScoredSlide
 from slidelight.training.study import COUNTED, Study
 
@@ -62,17 +63,15 @@ class Evaluation:
 
     def metric_sets(self, *, sites: bool = True) -> dict[str, Metrics]:
         """Return the figures by slide, by patient where that differs, of other choices of slides, and by site."""
-        sets: dict[str, Metrics] = {}
-        if metrics := self.metrics:
-            sets = {} if self.card.per_patient else {"Slides": metrics.slides}
-            sets |= {"Patients": metrics.patients} if not sets or metrics.patients.count != metrics.slides.count else {}
+        metrics, joined = self.metrics, self.card.clinical is not None
+        sets = metrics.own_sets(per_patient=self.card.per_patient, with_covariates=joined) if metrics else {}
         others = {"Clinical columns alone": self.alone.get("clinical"), "Image alone": self.alone.get("image")}
         others |= {"Without the uncertain": self.confident, "With the unfamiliar": self.forced}
         if self.paired and metrics and self.paired["this"].slides.count != metrics.slides.count:
             others["Where both models answer"] = self.paired["this"]
         others["The other model"] = self.paired.get("other")
         sets |= {title: own.patients if self.card.per_patient else own.slides for title, own in others.items() if own}
-        return sets | {f"Site {site}": own for site, own in (metrics.sites if metrics and sites else {}).items()}
+        return sets | (metrics.site_sets if metrics and sites else {})
 
     @property
     def counts(self) -> dict[Status, int]:
@@ -105,7 +104,8 @@ class Evaluation:
 def in_classes(cohort: Cohort, card: ModelCard) -> Cohort:
     """Give a cohort a model's classes. Labels that the model does not have are a fatal problem."""
     if not card.classes and cohort.task.kind == card.task.kind:
-        return replace(cohort, task=card.task)
+        own_reading = cohort.task.model_dump(include={"event_column", "event_values"})
+        return replace(cohort, task=card.task.model_copy(update=own_reading))
     if not (card.classes and cohort.classes):
         raise UsageError(
             f"{cohort.path}: its labels were read for {cohort.task.kind}, but the model is of {card.task.kind}."
@@ -166,7 +166,10 @@ def measure_slides(
     """Measure those of the `slides` that have these statuses."""
     if not (chosen := [slide for slide in slides if slide.status in statuses]):
         return None
-    return _measured(answering_task(card), chosen, chosen, seed, [slide.site for slide in chosen])
+    once = {slide.name for slide in headline_slides(chosen, card.per_patient)}
+    return _measured(
+        answering_task(card), chosen, chosen, seed, [own.site if own.name in once else None for own in chosen]
+    )
 
 
 def _measured(

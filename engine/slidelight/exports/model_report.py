@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from slidelight.core.geometry import Region
+from slidelight.core.text import counted
 from slidelight.exports.captions import notice
 from slidelight.exports.page import FAINT, typesetting
 from slidelight.exports.report import LEFT, NAME_COLUMN, WIDTH, Report
@@ -99,8 +100,12 @@ def _details(report: Report, card: ModelCard, validation: Validation) -> None:
     for rival, difference in validation.differences.items():
         report.paragraph(difference_words(metrics, rival, difference))
     titles = {key: title for key, title in metrics.slides.TITLES.items() if "accuracy" not in key}
-    sites = [Row([name, own.count], [own.headlines()[key] for key in titles]) for name, own in metrics.sites.items()]
-    by_site = Table("sites", "By site", {"site": "", "count": "Slides"}, sites, titles)
+    unit = "patient" if validation.per_patient else "slide"
+    sites = [
+        Row([f"{name}: {counted(own.count, unit)}"], [own.headlines()[key] for key in titles])
+        for name, own in metrics.site_sets.items()
+    ]
+    by_site = Table("sites", "By site", {"site": ""}, sites, titles)
     for table in (*task_tables(metrics), repeats_table(validation), by_site):
         if table.rows:
             _table(report, table)

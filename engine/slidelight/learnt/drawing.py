@@ -14,7 +14,6 @@ from matplotlib.lines import Line2D
 from slidelight.core.text import printable
 from slidelight.learnt.colouring import GREY, RAMP, Colouring, colourings, label_text
 from slidelight.learnt.exploration import Exploration, Map
-from slidelight.tasks.prediction import percent
 from slidelight.training.subgroups import OTHERS
 
 WIDTH_INCHES, ACROSS = 7.0, 6
@@ -33,7 +32,9 @@ def sheet_of(found: Exploration, answer: str) -> Figure:
             tile = tiles[place]
             axes.imshow(np.full((1, 1, 3), 0.93) if tile.pixels is None else tile.pixels, interpolation="none")
             label = _short(label_text(found, found.slides[tile.slide].sample.label), 17)
-            words = f"{place + 1}. Score {percent(tile.scores[column])}" + f"\nSlide: {label}" * bool(label)
+            words = f"{place + 1}. {found.score_words(tile.scores[column]).capitalize()}" + f"\nSlide: {label}" * bool(
+                label
+            )
             axes.text(0, -0.04, words, va="top", fontsize=6.5, transform=axes.transAxes)
     return figure
 

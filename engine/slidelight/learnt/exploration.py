@@ -10,6 +10,7 @@ from slidelight.cohorts.cohort import Sample, label_key
 from slidelight.core.errors import FileError
 from slidelight.core.geometry import Floats, Indices, Pixels, Region
 from slidelight.core.text import counted
+from slidelight.results.result import score_text
 from slidelight.tasks.kinds import AnyTask
 from slidelight.tasks.prediction import Prediction
 
@@ -97,6 +98,9 @@ class Exploration:
     @property
     def has_pictures(self) -> bool:
         return any(slide.image for slide in self.slides)
+
+    def score_words(self, score: float) -> str:
+        return "score " * (not self.task.quantity) + score_text(score, self.task.quantity)
 
     def title_of(self, answer: str) -> str:
         return f"Most like {answer}" if self.task.kind == "classification" else f"What {answer}"

@@ -68,23 +68,27 @@ class Validation(BaseModel, frozen=True):
 
     def metric_sets(self, *, sites: bool = True) -> dict[str, Metrics]:
         """Return the figures by slide, by patient where that differs, for the baseline, and by site."""
-        metrics = self.metrics
-        sets: dict[str, Metrics] = {"Patients" if self.per_patient else "Slides": self.headline}
-        if self.knows_patients and metrics.patients.count != metrics.slides.count:
-            sets["Patients"] = metrics.patients
-        rivals = {
-            "Clinical columns alone": self.clinical,
-            "Image alone": self.image,
-            "Mean-feature baseline": self.baseline,
-        }
-        sets |= {title: self.headline_of(own) for title, own in rivals.items() if own}
-        return sets | {f"Site {site}": figures for site, figures in metrics.sites.items() if sites}
+        sets = self.metrics.own_sets(per_patient=self.per_patient, with_covariates=self.image is not None)
+        if not self.knows_patients:
+            sets = dict(list(sets.items())[:1])
+        return sets | self.rivals | (self.metrics.site_sets if sites else {})
+
+    @property
+    def rivals(self) -> dict[str, Metrics]:
+        """The headline figures of the simpler models, by title."""
+        baseline = "Mean features and clinical columns" if self.image else "Mean-feature baseline"
+        rivals = {"Clinical columns alone": self.clinical, "Image alone": self.image, baseline: self.baseline}
+        return {title: self.headline_of(own) for title, own in rivals.items() if own}
 
     @property
     def verdict(self) -> Verdict:
         """On what the model says of slides. Covariates may add to that, but never vouch for it."""
         verdict = self.verdict_on(self.image or self.metrics)
-        return replace(verdict, reason=f"That is from the slides alone. {verdict.reason}") if self.image else verdict
+        if self.image is None:
+            return verdict
+        is_spoilt = verdict.makes_calls and not self.verdict_on(self.metrics).makes_calls
+        spoilt = " With the clinical columns it did worse, so it makes no confident calls from both." * is_spoilt
+        return replace(verdict, reason=f"That is from the slides alone. {verdict.reason}{spoilt}")
 
     def verdict_on(self, metrics: AnyBreakdown) -> Verdict:
         return verdict_on(metrics.skill, self.confounders, self.split_by, passed_before=self.passed_before)

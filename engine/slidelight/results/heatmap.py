@@ -176,7 +176,7 @@ def score_map(
         replace(
             own,
             title=f"Tissue that {name}",
-            ticks=((0, "hardly"), (0.5, "moderately"), (1, "strongly")),
+            ticks=((0, "slightly"), (0.5, "moderately"), (1, "strongly")),
             reading=partial(score_text, quantity=quantity),
             palette=palette_of(name, columns),
         )

@@ -13,7 +13,9 @@ STRONG = 0.9
 
 def score_text(score: float, quantity: str) -> str:
     """A tile's push on a risk or a number is no probability, so it is never given as a percentage."""
-    return ("strongly" if score > STRONG else "moderately" if score > 0.5 else "hardly") if quantity else percent(score)
+    return (
+        ("strongly" if score > STRONG else "moderately" if score > 0.5 else "slightly") if quantity else percent(score)
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

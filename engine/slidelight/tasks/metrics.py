@@ -6,6 +6,10 @@ from typing import ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel
 
+MIN_SITE_PATIENTS = 5
+SMALL_SITES = f"with under {MIN_SITE_PATIENTS} patients, pooled"
+BOTH = "Image and clinical columns"
+
 
 class Estimate(BaseModel, frozen=True):
     """A value and its 95% interval."""
@@ -72,7 +76,20 @@ class Breakdown(BaseModel, ABC, Generic[M], frozen=True):
     slides: M
     patients: M
     sites: dict[str, M]
-    """By slide. Empty unless there are two or more sites."""
+    """By slide, or by patient where the answers are the patients'. Empty unless there are two or more sites."""
+
+    @property
+    def site_sets(self) -> dict[str, Metrics]:
+        return {f"{'Sites' if site == SMALL_SITES else 'Site'} {site}": own for site, own in self.sites.items()}
+
+    def own_sets(self, *, per_patient: bool, with_covariates: bool) -> dict[str, Metrics]:
+        """Return the figures by slide and, where that differs, by patient. With covariates, their titles say so."""
+        of_slides, of_patients = (BOTH, f"{BOTH}, by patient") if with_covariates else ("Slides", "Patients")
+        if per_patient:
+            return {BOTH if with_covariates else of_patients: self.patients}
+        return {of_slides: self.slides} | (
+            {of_patients: self.patients} if self.patients.count != self.slides.count else {}
+        )
 
     @property
     @abstractmethod

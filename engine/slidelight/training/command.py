@@ -14,6 +14,7 @@ from slidelight.bags.recipe import Recipe
 from slidelight.cohorts.cohort import Cohort
 from slidelight.cohorts.labelling import Labelling
 from slidelight.cohorts.missing import is_missing
+from slidelight.core.in_memory import InMemory
 from slidelight.models.settings import PRESETS, Settings
 
 REPEATED = "repeated"
@@ -35,6 +36,13 @@ class Command(BaseModel, frozen=True):
     """The library's keywords. Each is also an option of the command line."""
     settings: dict[str, Any] | None = None
     needs_tables: bool = False
+    of_arrays: bool = False
+
+    @property
+    def first_step(self) -> str:
+        """What has to be done before it can run, if anything."""
+        saving = f"First save each array as a feature file, named as in {SLIDES_TABLE}"
+        return f"{saving}, and give their folder for {Path(self.inputs[-1]).name}." if self.of_arrays else ""
 
     def text(self, folder: Path, more: Mapping[str, Any], *, paths: bool = True) -> str:
         """Return it for a shell. `folder` holds any tables that it needs. Without `paths`, files have only names."""
@@ -71,6 +79,7 @@ def command_for(
         options={name: _plain(value) for name, value in {**labels, "slide_mpp": scale, **options}.items()},
         settings={name: value for name, value in asdict(settings).items() if name != "seed"} if settings else None,
         needs_tables=cohort.labelling is None,
+        of_arrays=isinstance(cohort.path, InMemory),
     )
 
 

@@ -17,6 +17,8 @@ from slidelight.training.differences import Repeats, groups_of
 from slidelight.training.scored_slides import ScoredSlide
 
 Terms = Callable[[Sequence[ScoredSlide]], list[Reals]]
+NUDGE = 0.01
+"""The share of a patient's weight that is taken away, to find their influence on a fit."""
 
 
 def of_numbers(targets: Reals, repeats: Repeats, inflation: float) -> dict[str, Estimate | None]:
@@ -40,15 +42,18 @@ def of_numbers(targets: Reals, repeats: Repeats, inflation: float) -> dict[str, 
     }
 
 
-def of_risks(targets: Reals, repeats: Repeats, inflation: float) -> dict[str, Estimate | None]:
+def of_risks(targets: Reals, repeats: Repeats, inflation: float, *, by_site: bool) -> dict[str, Estimate | None]:
     """Return Cox's slope on the risk, and the hazard ratios of the higher risk group and of a deviation of the risk.
 
     With covariates there are also the image's own, alone and adjusted for the risk that the covariates give.
+
+    Leaving out one long survivor can move a Cox fit far beyond its true error, so patients are only nudged, which gives
+    the usual robust variance. That is too small for a few large sites, which are left out whole.
     """
 
     def coefficient(terms: Terms) -> Estimate | None:
         fits = [weighted_log_ratio(targets, np.column_stack(terms(slides))) for slides in repeats]
-        return _estimate(fits, repeats, inflation)
+        return _estimate(fits if by_site else list(map(_linearised, fits)), repeats, inflation)
 
     def deviations(*rivals: str) -> Terms:
         def terms(slides: Sequence[ScoredSlide]) -> list[Reals]:
@@ -73,6 +78,14 @@ def exact_curves(task: Task, slides: Sequence[ScoredSlide]) -> dict[str, Curve]:
     """Return each risk group's Kaplan-Meier curve, with a step at every event."""
     labels = grouped((slide.prediction, slide.label) for slide in slides)
     return {name: kaplan_meier(task.targets(labels[name])) for name in RISK_GROUPS if name in labels}
+
+
+def _linearised(fit: Scorer) -> Scorer:
+    def fitted(weights: Reals) -> Reals:
+        whole = fit(np.ones((len(weights), 1)))
+        return np.asarray(whole + (fit(1 + NUDGE * (weights - 1)) - whole) / NUDGE)
+
+    return fitted
 
 
 def _risks(predictions: Sequence[Prediction]) -> Reals:

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from slidelight.cohorts.cohort import Cohort, Sample
-from slidelight.cohorts.description import columns_text
+from slidelight.cohorts.description import columns_text, event_text
 from slidelight.cohorts.grouping import KNOWN_SHARE, SplitBy
 from slidelight.cohorts.problems import Problem, Severity
 from slidelight.core.errors import FileError
@@ -54,6 +54,8 @@ class Study(BaseModel, frozen=True):
     """The heading of each role in any tables that the command needs."""
     columns: str
     """The table's column for each role, in words."""
+    event: str = ""
+    """For survival, which of the table's values were the event, in words."""
     members: tuple[Member, ...]
     absent: tuple[str, ...]
     """The rows of the table that have no slide."""
@@ -82,6 +84,7 @@ class Study(BaseModel, frozen=True):
             per_patient=card.per_patient,
             own_columns=own_columns(cohort),
             columns=columns_text(cohort),
+            event=event_text(cohort),
             members=tuple(_members(cohort, scored[0], failures, folds or {})),
             absent=cohort.absent,
             scored=tuple(map(tuple, scored)),

@@ -17,14 +17,13 @@ from slidelight.models.ensemble import answer, score_model
 from slidelight.models.model import Model, ModelCard, Validation
 from slidelight.tasks.bootstrap import Resampling
 from slidelight.tasks.kinds import AnyTask
+from slidelight.tasks.metrics import MIN_SITE_PATIENTS, SMALL_SITES
 from slidelight.tasks.prediction import Prediction
 from slidelight.tasks.task import HeldOutScores, NetworkKind, Operation, Targets, Task, stacked
 from slidelight.training.differences import rival_differences
 from slidelight.training.patient_answers import with_patient_answers
 from slidelight.training.scored_slides import ScoredSlide
 
-MIN_SITE_PATIENTS = 5
-SMALL_SITES = f"with under {MIN_SITE_PATIENTS} patients, pooled"
 HIGHEST_TILES = 4
 
 
@@ -113,8 +112,11 @@ def assess(
     tasks, baselines = [one.task for one in judged], [one.baseline for one in judged]
     predictions, of_baseline = answers(tasks), answers(baselines) if logits[:, 1].any() else None
     task: Task = card.task
+    sites = _pooled_sites(samples, patients)
+    if bags is not None:  # A bag counts once at its site, as it does in the headline.
+        sites = [site if bags[one.slide] == one.slide else None for site, one in zip(sites, scores, strict=True)]
     validation = Validation(
-        metrics=task.measure(targets, predictions, tasks, resampling, _pooled_sites(samples, patients)),
+        metrics=task.measure(targets, predictions, tasks, resampling, sites),
         baseline=task.measure(targets, of_baseline, baselines, resampling) if of_baseline else None,
         knows_patients=knows_patients(cohort.samples),
         per_patient=cohort.per_patient and bags is not None,

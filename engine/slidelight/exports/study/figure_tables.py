@@ -1,15 +1,16 @@
 """The tables of a model's figures. The first few need only its card, so a model from elsewhere has them too."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from slidelight.core.numbers import number_text
-from slidelight.exports.study.results import BOTH, Results
+from slidelight.exports.study.results import Results
 from slidelight.exports.study.table import Row, Table
 from slidelight.models.model import Validation
 from slidelight.tasks.classification.metrics import FINDING_TITLES, ClassificationBreakdown
 from slidelight.tasks.difference import Difference, p_text
 from slidelight.tasks.kinds import AnyBreakdown
-from slidelight.tasks.metrics import Metrics
+from slidelight.tasks.metrics import BOTH, Metrics
 from slidelight.tasks.numeric.metrics import COVERAGE, OrdinalBreakdown, RegressionBreakdown
 from slidelight.tasks.survival.metrics import HIGHER_RISK, SurvivalBreakdown, SurvivalMetrics
 from slidelight.training.slopes import exact_curves
@@ -35,6 +36,12 @@ def metrics_table(sets: Mapping[str, Metrics], titles: Mapping[str, str], note: 
         for name, own in sets.items()
     ]
     return Table("metrics", "Performance", labels, rows, titles, f"{INTERVALS} {note}".strip())
+
+
+def sites_table(metrics: AnyBreakdown, per_patient: bool) -> Table:
+    table = metrics_table(metrics.site_sets, metrics.slides.TITLES)
+    labels = {**table.labels, "count": "Patients" if per_patient else "Slides"}
+    return replace(table, name="sites", title="By site", labels=labels)
 
 
 def _events_heading(titles: Mapping[str, str]) -> dict[str, str]:

@@ -20,7 +20,14 @@ from slidelight.core.tables import TABLE, write_table
 from slidelight.core.text import printable
 from slidelight.exports.plot_files import plot_files
 from slidelight.exports.study import figure_tables, slide_tables
-from slidelight.exports.study.methods import limitations_of, methods_of, question_of, settings_table, summary_of
+from slidelight.exports.study.methods import (
+    JOINED_BASELINE,
+    limitations_of,
+    methods_of,
+    question_of,
+    settings_table,
+    summary_of,
+)
 from slidelight.exports.study.participants import participants_table
 from slidelight.exports.study.results import Results
 from slidelight.exports.study.summary import SUMMARY, SUMMARY_NAME, summary
@@ -113,7 +120,8 @@ def _write(results: Results, shown: Sequence[Table], out: Path, guard: Guard, pr
     pictures = write_pictures(results, out, guard)
     asked = {"by": list(results.asked.by), "prevalence": results.asked.prevalence}
     command = partial(results.study.command.text, out.absolute(), asked)
-    paragraphs = *methods_of(results), f"To repeat it:\n{command()}", f"{MARK}. {RESEARCH_USE}"
+    repeating = "\n".join(filter(None, (results.study.command.first_step, "To repeat it:", command())))
+    paragraphs = *methods_of(results), repeating, f"{MARK}. {RESEARCH_USE}"
     for name, text in {
         METHODS: "\n\n".join(paragraphs) + "\n",
         INDEX: _index(results, shown, listed, pictures, command(paths=False)),
@@ -126,13 +134,12 @@ def _shown_tables(results: Results) -> Iterator[Table]:
     yield slide_tables.flow_table(results)
     yield participants_table(results)
     if results.metrics:
-        joined = "The baseline has the clinical columns too." * ({"image", "baseline"} <= results.differences.keys())
+        joined = JOINED_BASELINE * ({"image", "baseline"} <= results.differences.keys())
         notes = filter(None, (figure_tables.metrics_note(results.metrics), joined))
         yield figure_tables.metrics_table(results.sets, results.titles, " ".join(notes))
     yield from figure_tables.statistics_tables(results)
-    if results.site_sets:
-        sites = figure_tables.metrics_table(results.site_sets, results.titles)
-        yield replace(sites, name="sites", title="By site", labels={**sites.labels, "count": "Slides"})
+    if results.metrics and results.site_sets:
+        yield figure_tables.sites_table(results.metrics, results.card.per_patient)
     yield settings_table(results)
 
 
@@ -161,6 +168,7 @@ def _index(
         pictures={picture.name: picture for picture in pictures},
         repeats=len(study.scored),
         command=command,
+        first_step=study.command.first_step,
         naming=naming,
         others=others,
     )

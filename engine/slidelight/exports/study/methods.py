@@ -35,7 +35,7 @@ MEASURES = {
         "Discrimination is Harrell’s c-index. Risk groups were cut at the median risk of other patients, and compared "
         "by the log-rank test; the bands of their Kaplan–Meier curves take patients to be independent. Hazard ratios, "
         "and the calibration slope, are from Cox regressions on the predictions, with Breslow’s method for ties and "
-        "jackknife intervals. Follow-up is by the reverse Kaplan–Meier method."
+        "{variance}. Follow-up is by the reverse Kaplan–Meier method."
     ),
     "regression": (
         "The mean absolute error is in the label’s own units, and has a bootstrap interval on the log scale. "
@@ -46,6 +46,7 @@ MEASURES = {
         + LINE.format("rank", "expected one")
     ),
 }
+JOINED_BASELINE = "The mean-feature baseline is the row of mean features and clinical columns."
 UNITS = {"site": "sites", "patient": "patients", "likeness": "groups of look-alike slides"}
 PREPARATION = (
     "Tissue was found automatically, without pen marks, and cut into tiles, which an encoder turned into features"
@@ -84,6 +85,9 @@ def summary_of(results: Results) -> Iterator[str]:
         return
     both = " of the image and the clinical columns together" * bool(card.clinical)
     yield f"On {_size(results)}, the {in_a_sentence(title)}{both} was {_with_interval(figure)}, from {how}."
+    alone = {name.lower(): own.chief for name, own in results.sets.items() if name.endswith(" alone")}
+    if parts := [f"the {name} gave {text_of(own)}" for name, own in alone.items() if own]:
+        yield f"On the same patients, {', and '.join(parts)}."
     yield from (difference_words(metrics, rival, own) for rival, own in results.differences.items())
     if ratio := results.slopes.get("higher_risk"):
         yield f"The higher risk group had a hazard ratio of {_with_interval(ratio)} against the lower."
@@ -111,9 +115,8 @@ def _data(results: Results) -> Iterator[str]:
     yield f"The model predicts {question_of(results.card)}."
     yield task.description if task.kind == "ordinal" else ""
     yield f"The negative class is {task.negative}." if task.negative else ""
-    if task.kind == "survival" and not results.evaluation:
-        values = " or ".join(f'"{value}"' for value in task.event_values)
-        yield f'The event was {values} in "{task.event_column}", and the other patients were censored.'
+    if study.event:
+        yield f"The event was {study.event}, and the other patients were censored."
     elif study.columns:
         yield f"The table’s columns were read as {study.columns}."
     yield f"There were {_size(results, 0)}."
@@ -208,7 +211,8 @@ def _statistics(results: Results) -> Iterator[str]:
             "Since the folds train on one another’s slides, variances were multiplied by 3 − 2c, and at most by 2, "
             "where c is the concordance (for classes, the AUC)."
         )
-    yield MEASURES[results.card.task.kind]
+    variance = "a jackknife over sites" if study.unit == "site" else "cluster-robust (Lin–Wei) intervals"
+    yield MEASURES[results.card.task.kind].format(variance=variance)
     if results.asked.prevalence:
         yield f"Predictive values at a prevalence of {100 * results.asked.prevalence:g}% follow by Bayes’ rule."
     if results.asked.by:

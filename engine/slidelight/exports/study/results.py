@@ -45,7 +45,6 @@ class Statistics:
 
 
 NO_STATISTICS = Statistics()
-BOTH = "Image and clinical columns"
 TITLES = {
     "classification": ClassificationMetrics.TITLES,
     "survival": SurvivalMetrics.TITLES,
@@ -57,12 +56,6 @@ TITLES = {
 def as_headline(metrics: AnyBreakdown, per_patient: bool) -> AnyBreakdown:
     """Put the patients' figures in the slides' place, where the answers are the patients'."""
     return metrics.model_copy(update={"slides": metrics.patients}) if per_patient else metrics
-
-
-def _named(sets: Mapping[str, Metrics], card: ModelCard) -> dict[str, Metrics]:
-    """Beside the image alone and the clinical columns alone, the model's own figures say that they are of both."""
-    names = {"Patients": BOTH} if card.per_patient else {"Slides": BOTH, "Patients": f"{BOTH}, by patient"}
-    return {names.get(name, name) if card.clinical else name: own for name, own in sets.items()}
 
 
 @dataclass(frozen=True)
@@ -82,12 +75,12 @@ class Results:
     def of_training(cls, card: ModelCard, identity: str, study: Study, asked: Statistics = NO_STATISTICS) -> "Results":
         validation = card.validation
         assert validation is not None
-        sets = _named(validation.metric_sets(sites=False), card)
+        sets = validation.metric_sets(sites=False)
         return cls(card, identity, study, validation.metrics, sets, validation.differences, asked)
 
     @classmethod
     def of_evaluation(cls, evaluation: Evaluation, asked: Statistics = NO_STATISTICS) -> "Results":
-        found = evaluation.metrics, _named(evaluation.metric_sets(sites=False), evaluation.card), evaluation.differences
+        found = evaluation.metrics, evaluation.metric_sets(sites=False), evaluation.differences
         return cls(evaluation.card, evaluation.identity, evaluation.study, *found, asked, evaluation)
 
     @property
@@ -105,7 +98,7 @@ class Results:
 
     @property
     def site_sets(self) -> dict[str, Metrics]:
-        return {f"Site {site}": own for site, own in self.breakdown.sites.items()} if self.breakdown else {}
+        return self.breakdown.site_sets if self.breakdown else {}
 
     @property
     def covariates(self) -> tuple[str, ...]:
@@ -122,8 +115,8 @@ class Results:
         task, repeats = self.card.task, self.study.counted
         if self.metrics is None or task.kind == "classification":
             return {}
-        fit = of_risks if task.kind == "survival" else of_numbers
-        return fit(task.targets([one.label for one in repeats[0]]), repeats, inflation_of(repeats[0], [self.metrics]))
+        given = task.targets([one.label for one in repeats[0]]), repeats, inflation_of(repeats[0], [self.metrics])
+        return of_risks(*given, by_site=self.study.unit == "site") if task.kind == "survival" else of_numbers(*given)
 
     @cached_property
     def image_over_clinical(self) -> Difference | None:
