@@ -7,6 +7,7 @@ from slidelight.core.runner import Runner
 from slidelight.evaluation.external_validation import same_question
 from slidelight.exports.study.figure_tables import difference_words
 from slidelight.models.file import load_model
+from slidelight.tasks.metrics import ALONE, BOTH
 from slidelight.training.model_library import LibraryModel, list_models
 from slidelight.workflows.evaluate import StudiedEvaluation, evaluate
 from slidelight_app.jobs.pictures import Pictures
@@ -38,18 +39,17 @@ class EvaluationPage(ResultPage):
         self._evaluation, entry, folder = evaluation, self._entry, self._folder
         messages = [*(problem.message for problem in evaluation.problems), *map(str, evaluation.failures)]
         warnings = [without_root(message, folder) for message in dict.fromkeys(messages)]
-        paired = "".join(
-            f"\nThe other model is {other}. {difference_words(evaluation.metrics, *pair)}"
-            for pair in evaluation.differences.items()
-            if evaluation.metrics
-        )
+        metrics, sets, difference = evaluation.metrics, evaluation.metric_sets(), evaluation.differences.get("other")
+        words = metrics and difference and difference_words(metrics, "other", difference)
+        paired = f"\nThe other model is {other}. {words}" if words else ""
         note = f"{evaluation.account} {evaluation.heatmap_scores}{paired}"
         self.show_words(f"{entry.name} on {folder.name}", described(entry.card), note, warnings)
         self.statistics.show_results(f"{entry.name} on {folder.name}", evaluation.results)
-        if evaluation.metrics is None:
+        if metrics is None:
             self.metrics.hide()
         else:
-            self.metrics.show_metrics(entry.card, evaluation.metrics, evaluation.metric_sets(), evaluation.slides)
+            rivals = {name: own.chief for name in (BOTH, *ALONE.values()) if (own := sets.get(name)) and own.chief}
+            self.metrics.show_metrics(entry.card, metrics, sets, evaluation.slides, rivals=rivals)
 
     def _find_others(self) -> None:
         self._jobs.submit("", lambda *_: list_models()[0]).succeeded.connect(self._ask_which)

@@ -218,6 +218,7 @@ class _TableView(QWidget):
         super().__init__()
         self.table, self._note = TextTable(name.replace("_", " ").capitalize()), label(role="muted", wrap=True)
         self.setLayout(column(self.table, self._note, gap=GAP // 2))
+        self.table.hide()
 
     def show_table(self, table: Table) -> None:
         self.show_note(table.note)

@@ -17,7 +17,7 @@ from slidelight.models.model import ModelCard
 from slidelight.tasks.bootstrap import Resampling
 from slidelight.tasks.difference import Difference
 from slidelight.tasks.kinds import AnyBreakdown, AnyTask
-from slidelight.tasks.metrics import Metrics
+from slidelight.tasks.metrics import ALONE, Metrics
 from slidelight.tasks.prediction import Prediction, Status
 from slidelight.tasks.task import Task
 from slidelight.training.differences import groups_of, rival_differences
@@ -65,7 +65,7 @@ class Evaluation:
         """Return the figures by slide, by patient where that differs, of other choices of slides, and by site."""
         metrics, joined = self.metrics, self.card.clinical is not None
         sets = metrics.own_sets(per_patient=self.card.per_patient, with_covariates=joined) if metrics else {}
-        others = {"Clinical columns alone": self.alone.get("clinical"), "Image alone": self.alone.get("image")}
+        others = {title: self.alone.get(name) for name, title in ALONE.items()}
         others |= {"Without the uncertain": self.confident, "With the unfamiliar": self.forced}
         if self.paired and metrics and self.paired["this"].slides.count != metrics.slides.count:
             others["Where both models answer"] = self.paired["this"]

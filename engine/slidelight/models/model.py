@@ -22,7 +22,7 @@ from slidelight.tasks.classification.metrics import ClassificationMetrics
 from slidelight.tasks.classification.task import Classification
 from slidelight.tasks.difference import Difference
 from slidelight.tasks.kinds import AnyBreakdown, AnyTask
-from slidelight.tasks.metrics import Metrics
+from slidelight.tasks.metrics import ALONE, Metrics
 from slidelight.tasks.prediction import Prediction
 from slidelight.tasks.task import NetworkKind
 from slidelight.tasks.verdict import Verdict, verdict_on
@@ -77,7 +77,7 @@ class Validation(BaseModel, frozen=True):
     def rivals(self) -> dict[str, Metrics]:
         """The headline figures of the simpler models, by title."""
         baseline = "Mean features and clinical columns" if self.image else "Mean-feature baseline"
-        rivals = {"Clinical columns alone": self.clinical, "Image alone": self.image, baseline: self.baseline}
+        rivals = {ALONE["clinical"]: self.clinical, ALONE["image"]: self.image, baseline: self.baseline}
         return {title: self.headline_of(own) for title, own in rivals.items() if own}
 
     @property

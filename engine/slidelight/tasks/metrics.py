@@ -9,6 +9,7 @@ from pydantic import BaseModel
 MIN_SITE_PATIENTS = 5
 SMALL_SITES = f"with under {MIN_SITE_PATIENTS} patients, pooled"
 BOTH = "Image and clinical columns"
+ALONE = {"clinical": "Clinical columns alone", "image": "Image alone"}
 
 
 class Estimate(BaseModel, frozen=True):

@@ -12,7 +12,7 @@ from slidelight.models.description import reason_for, views_of
 from slidelight.models.model import ModelCard
 from slidelight.results.result import SYNTHETIC
 from slidelight.tasks.bootstrap import RESAMPLES
-from slidelight.tasks.metrics import Estimate
+from slidelight.tasks.metrics import ALONE, Estimate
 from slidelight.tasks.prediction import Status
 from slidelight.tasks.survival.metrics import SurvivalBreakdown
 
@@ -85,7 +85,7 @@ def summary_of(results: Results) -> Iterator[str]:
         return
     both = " of the image and the clinical columns together" * bool(card.clinical)
     yield f"On {_size(results)}, the {in_a_sentence(title)}{both} was {_with_interval(figure)}, from {how}."
-    alone = {name.lower(): own.chief for name, own in results.sets.items() if name.endswith(" alone")}
+    alone = {name.lower(): own.chief for name, own in results.sets.items() if name in ALONE.values()}
     if parts := [f"the {name} gave {text_of(own)}" for name, own in alone.items() if own]:
         yield f"On the same patients, {', and '.join(parts)}."
     yield from (difference_words(metrics, rival, own) for rival, own in results.differences.items())
