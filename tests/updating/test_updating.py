@@ -90,6 +90,9 @@ def test_rejections_teach_other_slides_and_the_new_version_has_its_own_figures(m
     assert [slide.fold for slide in done.held_out] == [own.fold + 1 for own in slides_of(model)]
     errors = next(own for own in compared.errors if own.key == "rejected_regions_shown")
     assert errors.new < errors.old == errors.of == 6
+    taught = [decoy(seed) for seed in range(500, 506)]
+    assert (compared.marks.of, compared.marks.old, compared.marks.new) == (6, 6, shown(new, taught))
+    assert f"agrees with {6 - shown(new, taught)} of the 6 marks" in compared.taken_in
 
     with pytest.raises(CohortError, match="nothing new"):
         update(new, tmp_path / "third.slidelight")

@@ -92,7 +92,8 @@ def _print(done: ModelUpdate) -> None:
 
 def _show(done: ModelUpdate) -> None:
     card, compared = done.model.card, done.side_by_side
-    show(f"{done.path}: {done.lineage}\n\n{compared.headline}.")
+    show("\n".join(filter(None, (f"{done.path}: {done.lineage}", compared.taken_in))))
+    show(f"\n{compared.headline}.")
     if rows := compared.rows():
         show_fields({title: f"{old:<22}{new}" for title, old, new in [("", "Old", "New"), *rows]})
     show("\n".join([compared.how, "", f"Verdict: {card.verdict}", *card.warnings]))

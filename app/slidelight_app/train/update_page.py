@@ -39,7 +39,7 @@ class UpdatePage(ResultPage):
         figures = frame(column(*words, self.table, margin=MARGIN, gap=GAP), "card")
         changes = row(*(card(own.accessibleName(), own) for own in (self.fixed, self.spoilt)), gap=MARGIN)
         super().__init__(frame(column(figures, shown := frame(changes), None, gap=MARGIN)))
-        shown.setVisible(bool(compared.new))
+        shown.setVisible(any(compared.changed(for_the_better=better) for better in (True, False)))
         self._fill_table()
         for gallery, better in ((self.fixed, True), (self.spoilt, False)):
             gallery.placeholder = "No slide."
@@ -51,9 +51,10 @@ class UpdatePage(ResultPage):
         self.buttons.addWidget(button("Its own figures", self.figures_wanted.emit))
         self.buttons.addWidget(button("Review with the old version", self.old_wanted.emit))
         tip = f"“{updated.old.name}” stays as it is"
-        self.buttons.addWidget(button("Review with the new version", self.use_wanted.emit, primary=True, tip=tip))
+        is_advised = not compared.is_worse_somewhere
+        self.buttons.addWidget(button("Review with the new version", self.use_wanted.emit, primary=is_advised, tip=tip))
         warnings = [*(own.message for own in done.problems), *map(str, done.failures), *done.model.card.warnings]
-        self.show_words(updated.new.name, str(done.lineage), "", warnings)
+        self.show_words(updated.new.name, str(done.lineage), compared.taken_in, warnings)
 
     def _fill_table(self) -> None:
         table, compared = self.table, self.updated.update.side_by_side

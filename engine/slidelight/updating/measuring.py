@@ -29,8 +29,8 @@ from slidelight.updating.side_by_side import Errors, SideBySide
 ERRORS = {
     "wrong_calls": "Slides called wrongly",
     "negative_slides_with_regions": "{negative} slides with a suspicious region",
-    "marked_findings_missed": "Marked findings that it misses",
-    "rejected_regions_shown": "Rejected regions that it shows",
+    "marked_findings_missed": "Marked findings missed in the test",
+    "rejected_regions_shown": "Ruled-out places shown in the test",
 }
 
 
@@ -50,17 +50,25 @@ class Measuring:
         self._scorings = Scoring(card, targets, patients), Scoring(card, targets, patients)
         self._maps: dict[int, tuple[Bag, list[KnownTiles], list[Floats]]] = {}
         """For each slide of which tiles are known: where they lie, which they are, and each version's logits."""
+        self._marked: list[tuple[Bag, list[KnownTiles], list[Floats]]] = []
+        """The same for each marked slide that taught the new version, but from all of each version's networks."""
         parts = [[fold_model(model, fold) for fold in range(card.folds)] for model in (old, new)]
         for slide, lesson in enumerate(lessons):
             progress(slide / len(lessons))
-            if (fold := lesson.placed.fold) is None and not lesson.placed.is_test:
+            fold, is_test = lesson.placed.fold, lesson.placed.is_test
+            is_held_out = fold is not None or is_test
+            if not (is_held_out or lesson.areas):
                 continue
             bag, models = read(slide), (old, new) if fold is None else [own[fold] for own in parts]
+            known = [own for own in known_tiles(lesson, bag, card.task) if own.is_marked]
+            placed = replace(bag, features=bag.features[:0].copy(), members=())
+            if known and not is_test:
+                self._marked.append((placed, known, [score_model(model, bag).tile_logits for model in (old, new)]))
+            if not is_held_out:
+                continue
             for scoring, model in zip(self._scorings, models, strict=True) if lesson.label else ():
                 scoring.add(slide, fold, bag, model)
-            known = [own for own in known_tiles(lesson, bag, card.task) if own.is_marked]
             if known or lesson.label == card.negative:
-                placed = replace(bag, features=bag.features[:0].copy(), members=())
                 self._maps[slide] = placed, known, [score_model(model, bag).tile_logits for model in models]
 
     @property
@@ -122,8 +130,17 @@ class Measuring:
                 for version in (0, 1)
             )
             metrics = old, new
-        errors = self._errors(slides, tasks, measured)
-        return task, validation, held_out, SideBySide(slides[0], slides[1], metrics, errors, is_test)
+        errors, marks = self._errors(slides, tasks, measured), self._marks_not_followed(tasks)
+        return task, validation, held_out, SideBySide(slides[0], slides[1], metrics, errors, marks, is_test)
+
+    def _marks_not_followed(self, tasks: Sequence[AnyTask]) -> Errors:
+        wrong, kind = [0, 0], self._card.network_kind
+        for bag, known, logits in self._marked:
+            for version, task in enumerate(tasks):
+                scores = task.tile_scores(logits[version], bag.coords, bag.side_px, kind)
+                wrong[version] += sum(not tiles.agrees_with(scores) for tiles in known)
+        total = sum(len(known) for _, known, _ in self._marked)
+        return Errors("marks_not_followed", "Marks that it disagrees with", total, wrong[0], wrong[1])
 
     def _measurable(self, is_test: bool) -> set[int]:
         """A fine-tuned encoder has learnt some patients' labels, whichever network scores them."""

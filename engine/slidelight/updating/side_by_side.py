@@ -31,6 +31,8 @@ class SideBySide:
     metrics: tuple[AnyBreakdown, AnyBreakdown] | None
     """The old version's and the new one's. None without a slide of every class."""
     errors: tuple[Errors, ...]
+    marks: Errors
+    """Of the whole versions, on the marks that taught the new one. So it is no test."""
     is_test: bool = False
     """The slides are the cohort's own held-out ones."""
 
@@ -47,13 +49,32 @@ class SideBySide:
         )
 
     @property
+    def taken_in(self) -> str:
+        if not (marks := self.marks).of:
+            return ""
+        return (
+            f"The new version agrees with {marks.of - marks.new:,} of the {counted(marks.of, 'mark')} that taught it, "
+            f"and the old with {marks.of - marks.old:,}. That shows what it has taken in, and is no test."
+        )
+
+    @property
+    def is_better_somewhere(self) -> bool:
+        return any(own.new < own.old for own in self.errors)
+
+    @property
+    def is_worse_somewhere(self) -> bool:
+        return any(own.new > own.old for own in self.errors)
+
+    @property
     def headline(self) -> str:
-        better, worse = (any(sign * (own.old - own.new) > 0 for own in self.errors) for sign in (1, -1))
+        better, worse = self.is_better_somewhere, self.is_worse_somewhere
         if not self.errors:
             return "The two versions have not been compared"
         if better and worse:
             return "The new version did better in some ways, and worse in others"
-        return f"The new version made {'fewer' if better else 'more' if worse else 'as many'} mistakes in its test"
+        if better or worse:
+            return f"The new version made {'fewer' if better else 'more'} mistakes in its test"
+        return "The two versions did equally well in their test"
 
     def changed(self, *, for_the_better: bool) -> list[ScoredSlide]:
         """Return the slides that only the new version, or only the old one, calls rightly."""
@@ -78,11 +99,11 @@ class SideBySide:
     def plain(self) -> dict[str, object]:
         sides = [
             (self.metrics[number].slides.plain() if self.metrics else {})
-            | {own.key: (own.old, own.new)[number] for own in self.errors}
+            | {own.key: (own.old, own.new)[number] for own in (*self.errors, self.marks)}
             | {"slides": [slide.plain() for slide in slides]}
             for number, slides in enumerate((self.old, self.new))
         ]
-        counts = {own.key: own.of for own in self.errors}
+        counts = {own.key: own.of for own in (*self.errors, self.marks)}
         return {"headline": self.headline, "how": self.how, "out_of": counts, "old": sides[0], "new": sides[1]}
 
 
