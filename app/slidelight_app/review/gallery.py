@@ -85,6 +85,14 @@ class RegionGallery(RowList):
             return self.current is not None
         return bool(self.regions[self.current].shape.intersects(shapely.Polygon(canvas.destination.corners)))
 
+    def nearest_in_view(self, among: list[int]) -> int | None:
+        """Return the region nearest to the middle of a close view. The whole slide's view favours none."""
+        if self._canvas.info is None or self._canvas.keeps_fitted:
+            return None
+        view = shapely.Polygon(self._canvas.destination.corners)
+        shown = [index for index in among if self.regions[index].shape.intersects(view)]
+        return min(shown, key=lambda index: self.regions[index].shape.distance(view.centroid), default=None)
+
     def _successor(self, regions: list[SuspiciousRegion]) -> int | None:
         if self.current is None:
             return None

@@ -56,12 +56,14 @@ class RegionsPanel(QWidget):
         return bool(is_final and regions and not regions[0].quantity and self._sketch.is_ready)
 
     def decide(self, use: Use) -> None:
-        """Accept or reject the region on screen, and go on to the next. With none on screen, only show one."""
+        """Accept or reject the region on screen, and go on to the next. With none chosen, only choose one."""
         gallery, sketch, model = self._gallery, self._sketch, self._slide.model if self._slide else None
         if not self.can_decide or model is None:
             return
         if (index := gallery.current) is None or not gallery.shows_current:
-            gallery.visit((self._undecided(0) or [0])[0] if index is None else index)
+            waiting = self._undecided(0)
+            choices = gallery.nearest_in_view(waiting), index, *waiting, 0
+            gallery.visit(next(own for own in choices if own is not None))
             self.announced.emit("Look at this region, and then accept it (Y) or reject it (Q).")
             return
         region, earlier = gallery.regions[index], gallery.verdicts[index]

@@ -3,6 +3,7 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QDockWidget
 
+from slidelight.core.text import counted
 from slidelight.updating.suggestions import label_doubt
 from slidelight.workflows.suggest import Suggestions
 from slidelight_app.jobs.pictures import Pictures
@@ -50,21 +51,25 @@ class NextStrip(QDockWidget):
         self.show()
 
     def present(self, found: Suggestions, unanalysed: int) -> None:
-        """Each slide's most doubtful region comes before any slide's second."""
+        """Each slide's chief doubt comes before any slide's other doubtful regions."""
         if not self.is_wanted:
             return
         slides = found.slides[:MOST_SLIDES]
         items = [
-            GalleryItem(own.source, (own.reason,), region=own.spots[0].region if own.spots else None) for own in slides
+            GalleryItem(own.source, (own.reason,), region=own.chief_spot.region if own.chief_spot else None)
+            for own in slides
         ]
         items += [
             GalleryItem(slide.source, ("Check its training label",), label_doubt(slide).capitalize(), flagged=True)
             for slide in found.doubtful_labels
         ]
         items += [
-            GalleryItem(own.source, (spot.reason,), region=spot.region) for own in slides for spot in own.spots[1:]
+            GalleryItem(own.source, (spot.reason,), region=spot.region)
+            for own in slides
+            for spot in own.spots
+            if spot is not own.chief_spot
         ]
         self.gallery.placeholder = "The model is in doubt about nothing that you have not answered."
         self.gallery.show_items(items)
-        waiting = f" {unanalysed:,} slides are not analysed yet." if unanalysed else ""
+        waiting = f" Not analysed yet: {counted(unanalysed, 'slide')}." if unanalysed else ""
         self.note.setText(f"Sign these off, or mark their tissue: the first ones teach the most.{waiting}")

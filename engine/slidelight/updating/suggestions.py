@@ -15,7 +15,8 @@ from slidelight.results.result import Result
 from slidelight.tasks.prediction import Doubt, Status, percent
 from slidelight.training.scored_slides import ScoredSlide, worst_mistakes
 
-MOST_SPOTS, LEAST_DOUBT = 3, 0.2
+MOST_SPOTS, LEAST_CHANCE = 3, 0.2
+"""A score within this of 0 or 1 is in no doubt."""
 SPOTS_WEIGHT = (0.6, 0.3, 0.1)
 """A slide's second doubtful region is likely to teach what its first does."""
 UNFAMILIAR_DOUBT = 0.5
@@ -73,7 +74,7 @@ def suggestion_for(
     of_spots = sum(weight * _doubt(spot.score) for weight, spot in zip(SPOTS_WEIGHT, spots, strict=False))
     second, first = sorted(result.probabilities.values())[-2:]
     of_call = 0 if has_label else max(_doubt(first / (first + second)), CLOSE_DOUBT * (result.doubt in CLOSE_CALLS))
-    if not spots and of_call < LEAST_DOUBT:
+    if not spots and of_call < _doubt(LEAST_CHANCE):
         return None
     reason = spots[0].reason if spots and of_spots >= of_call else UNSURE
     return Suggestion(source, (of_spots + of_call) / 2, reason, spots)
@@ -114,7 +115,7 @@ def _spots(result: Result, marked: Sequence[shapely.Geometry]) -> tuple[Spot, ..
         return ()
     names = result.mapped_classes
     by_class = np.column_stack([result.tile_scores(name) for name in names])
-    rows = np.flatnonzero(by_class.max(axis=1) > LEAST_DOUBT / 4)
+    rows = np.flatnonzero(by_class.max(axis=1) >= LEAST_CHANCE)
     if not len(rows):
         return ()
     corners, by_class = result.coords[rows], by_class[rows]
@@ -124,7 +125,7 @@ def _spots(result: Result, marked: Sequence[shapely.Geometry]) -> tuple[Spot, ..
     doubts = 4 * scores * (1 - scores) * (scores >= highest)
     if len(marked):
         doubts[shapely.STRtree(shapely.box(*corners.T, *(corners + side).T)).query(marked, "intersects")[1]] = 0
-    best = [row for row in np.argsort(-doubts)[:MOST_SPOTS] if doubts[row] >= LEAST_DOUBT]
+    best = [row for row in np.argsort(-doubts)[:MOST_SPOTS] if doubts[row] >= _doubt(LEAST_CHANCE)]
     return tuple(
         Spot(Region(x, y, side, side), names[by_class[row].argmax()], float(scores[row]))
         for row, (x, y) in zip(best, corners[best].tolist(), strict=True)

@@ -33,7 +33,11 @@ def test_correcting_a_model(qtbot, window, batch, small_model):
     corner = replace(lesion, shape=shapely.box(0, 0, 99, 99), peak=Region(0, 0, 99, 99))
     regions = analysis.regions["tumor"] = [lesion, corner]
     page.present()
+    canvas.look(canvas.destination.fitted(corner.peak))
     press("Q")
+    assert (stored(slide), gallery.current) == ([], 1), "The region on screen is offered, not the first."
+    gallery.current = None
+    press("0", "Q")
     assert (stored(slide), gallery.current) == ([], 0), "A region is shown before it can be decided."
     press("Q")
     (mark,) = stored_marks(slide.fingerprint)
