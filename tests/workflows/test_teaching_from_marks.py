@@ -23,6 +23,7 @@ from slidelight.training.tile_classifier import TileIndex, examples_of, model_fr
 from slidelight.viewing.class_map import class_map
 from slidelight.viewing.live_features import MoreFeatures, SlideFeatures, features_step
 from slidelight.viewing.scan_quality import scan_step
+from slidelight.workflows.teach import class_areas
 
 CLASSES, SIDE, QUICK = ("stroma", "fat", "tumor"), 10, Recipe.of("resnet18")
 COORDS = np.mgrid[:40, :40].reshape(2, -1).T * SIDE
@@ -84,6 +85,16 @@ def test_the_map_covers_a_slide_that_is_partly_embedded():
     found = class_map(slide, AREAS, [], CLASSES)
     assert np.isfinite(found.pending.values).sum() == len(COORDS) - len(some)
     assert np.mean((found.maps["fat"].values.T.ravel() > 0.5) == (STRIPES == 1)) > 0.97
+
+
+def test_verdicts_on_regions_teach_too():
+    two, (_, fat), (_, tumor) = Question(("fat", "tumor")), *AREAS[1:]
+    marks = [
+        Mark(Outline(shape), use, question=two, label="tumor")
+        for shape, use in ((fat, Use.CLASS), (fat, Use.REJECTED), (tumor, Use.ACCEPTED))
+    ]
+    assert class_areas(marks, two) == [("fat", fat), ("tumor", tumor)]
+    assert class_areas(marks, Question(CLASSES)) == [("tumor", tumor)]
 
 
 def test_stored_marks_teach_a_model_that_predicts_and_exports(tumor_slide, tmp_path):

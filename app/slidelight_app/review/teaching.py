@@ -172,7 +172,7 @@ class Teaching(QObject):
 
     def _count_slides(self) -> int:
         question = self._classes.question
-        is_marked = any(mark.use == Use.CLASS and mark.answers(question) for mark in self._page.sketch.marks)
+        is_marked = any(mark.answers(question) for mark in self._page.sketch.marks)
         return len(self.elsewhere.slides) + is_marked
 
     def _is_ready(self) -> bool:

@@ -75,7 +75,10 @@ class KnownTiles:
 
 def require_updatable(card: ModelCard) -> None:
     if card.from_marks:
-        raise UsageError("This model was taught by marks alone. Add marks with Teach a new model, and save it again.")
+        raise UsageError(
+            "This model was taught by marks alone. To learn from your corrections too, choose Heatmap > Teach a new "
+            "model by marking, or run slidelight teach, and save it again."
+        )
     if card.task.kind != "classification" or card.per_patient or card.clinical:
         kind = "also takes clinical columns" if card.clinical else "answers for whole patients"
         kind = kind if card.task.kind == "classification" else f"predicts {card.task.question} ({card.task.kind})"

@@ -35,9 +35,13 @@ SAMPLED_TILES = 64
 
 
 def class_areas(marks: Sequence[Mark], question: Question) -> list[Area]:
-    """Return the tissue that is marked as one of a question's classes."""
-    drawn = [mark for mark in marks if mark.use == Use.CLASS]
-    return [(area.label, area.shape) for area in marked_areas(drawn, question, None)]
+    """Return the tissue whose class the marks give. A rejected region gives one only where there is one other."""
+    areas = []
+    for area in marked_areas(marks, question, None):
+        possible = [area.label] if area.is_label else [name for name in question.classes if name != area.label]
+        if len(possible) == 1:
+            areas.append((possible[0], area.shape))
+    return areas
 
 
 def teach(
