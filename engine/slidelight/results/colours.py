@@ -43,6 +43,8 @@ class Palette(Enum):
 STOPS = (0, 0.35, 0.5, 0.75, 1)
 COLOUR_TABLE = Palette.SCORE.table
 
+MARK_COLOURS = ((30, 110, 255), (0, 200, 80), (0, 215, 235), (235, 25, 35), (255, 215, 0), (45, 45, 45), (150, 150, 0))
+"""For the classes that tissue is marked as. None is a stain's pink or purple, or the orange of unanalysed tissue."""
 
 SERIES_COLOURS = ("#2a7fc1", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8c6bd6", "#8a8f98")
 """For folds and classes. They are told apart with colour blindness, and on a light or a dark ground."""

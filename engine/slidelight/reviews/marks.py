@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from slidelight.annotations.outline import Outline
 from slidelight.core.geometry import Coords, Region
 from slidelight.mil.marked_tiles import EITHER
-from slidelight.results.colours import SERIES_COLOURS
+from slidelight.results.colours import MARK_COLOURS
 from slidelight.reviews.question import Question
 from slidelight.reviews.review import Review, new_id
 from slidelight.reviews.sign_offs import Reviewer
@@ -119,8 +119,7 @@ def _takes(question: Question, marked: Question) -> bool:
 
 def class_colour(question: Question, label: str) -> Colour:
     number = (*question.classes, label).index(label)
-    red, green, blue = bytes.fromhex(SERIES_COLOURS[number % len(SERIES_COLOURS)][1:])
-    return red, green, blue
+    return MARK_COLOURS[number % len(MARK_COLOURS)]
 
 
 def visible_marks(
