@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 CLOSE_UP = 20.0
 """The magnification at which a doubtful region is shown."""
-FOLD_NAME = "The part that never saw this slide"
+FOLD_NAME = "Never saw this slide"
 WHY_MISSED = (
     "On the right is the part of the model that was tested on this slide without having learnt from it. On the left is "
     "the whole model, which has learnt its label."

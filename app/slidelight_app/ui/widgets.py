@@ -3,7 +3,7 @@
 import html
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -45,6 +45,7 @@ def set_role(widget: QWidget, role: str) -> None:
     """Restyle a widget that may be on screen already."""
     widget.setProperty("role", role)
     widget.style().polish(widget)
+    QCoreApplication.sendEvent(widget, QEvent(QEvent.Type.StyleChange))  # Only then does it take the role's padding.
 
 
 def plain_tip(text: str) -> str:

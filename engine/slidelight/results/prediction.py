@@ -21,7 +21,7 @@ UNFAMILIAR = (
     "Its tissue is unlike the model's training slides, as with another stain, organ or scanner, so its scores "
     "mean little. If it is the model's kind of slide, recalibrate the model on a few labelled slides of your own."
 )
-LEARNT = "The model learnt from this slide and its label, so the call is no independent opinion."
+LEARNT = "The model learnt from this slide, so the call is no independent opinion."
 
 
 def predict_bag(model: Model, bag: Bag, path: Path) -> Result:

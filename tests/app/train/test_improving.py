@@ -48,7 +48,7 @@ def test_a_mistake_opens_beside_the_one_network_that_held_it_out(qtbot, window, 
     wait(qtbot, lambda: page.other and page.other.result)
     (network,) = page.other.model.model.networks
     assert np.array_equal(network["tile.weight"], model.networks[1]["tile.weight"])
-    assert page.panes.second.caption.startswith("The part that never saw")
+    assert page.panes.second.caption.startswith("Never saw this slide")
     drop(window, batch / "S-200_A.tiff")
     wait(qtbot, lambda: page.slide.source.name == "S-200_A")
     assert page.compared_with is None
