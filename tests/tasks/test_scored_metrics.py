@@ -131,3 +131,11 @@ def test_a_score_that_knows_nothing_is_left_out_of_the_blend_and_never_turned_ov
     network, baseline = calibrated(Regression(), values + 0.5 * random.normal(size=300), values, noise).blend
     assert network > 5 * baseline >= 0
     assert calibrated(Regression(), -values, values).blend[0] > 0
+
+
+def test_a_useless_score_costs_a_small_survival_study_nothing():
+    random = np.random.default_rng(0)
+    risks, noise = random.normal(size=(2, 120))
+    targets = np.column_stack([random.exponential(np.exp(-3 * risks)), np.ones(120)])
+    useful, useless = calibrated(Survival(), risks, targets, noise).blend
+    assert useful > 8 * useless

@@ -176,7 +176,8 @@ class _Run:
         card, settings, fold = self.card, self.settings, self.plan.folds[number]
         mean, deviation = self.digest.standardisation(fold.train)
         damping, plan = None, self.plan
-        if plan.split_by == "site" and not settings.published:
+        # Sites differ in a risk or a number even within its strata, so there it would turn down what is to be learnt.
+        if plan.split_by == "site" and not settings.published and card.task.kind == "classification":
             means = (self.digest.means[fold.train] - mean) / deviation
             damping = site_damping(means, plan.strata[fold.train], plan.sites[fold.train])
         reached, message = 0.0, "epoch 1"

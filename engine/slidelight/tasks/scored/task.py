@@ -27,6 +27,8 @@ MIN_WEIGHT = 0.02
 WEIGHT_DEVIATIONS = (3.0, 0.15)
 """The prior on the sum of the two weights, and on their difference. Few slides leave the blend an even one, and so do
 scores that nearly agree: the difference is narrowed by the share of one score that the other does not explain."""
+PRIOR_FREEDOM = 3
+"""The prior is Student's, whose heavy tails let a score that is plainly useless go."""
 MARKED_SHARE = 0.15
 """Of all held-out tiles, this share is marked as raising the answer, and as many as lowering it."""
 TYPICAL_LOGIT = 3.0
@@ -110,7 +112,9 @@ class ScoredTask(Task, frozen=True):
         def penalised(weights: Reals) -> tuple[float, Reals]:
             value, slopes = cost(standard @ weights)
             moved, short = priors @ weights, max(MIN_WEIGHT - weights.sum(), 0)
-            return value + moved @ moved / 2 + 1e5 * short**2, slopes @ standard + moved @ priors - 2e5 * short
+            value += (PRIOR_FREEDOM + 1) / 2 * np.log1p(moved**2 / PRIOR_FREEDOM).sum() + 1e5 * short**2
+            pull = (PRIOR_FREEDOM + 1) * moved / (PRIOR_FREEDOM + moved**2)
+            return value, slopes @ standard + pull @ priors - 2e5 * short
 
         blend = np.zeros(2)
         if live.any():
