@@ -9,8 +9,10 @@ from PySide6.QtCore import QObject, Signal
 from slidelight.core.outputs import DEFAULT_GUARD
 from slidelight.core.progress import Progress
 from slidelight.core.runner import Runner
+from slidelight.mil.marked_tiles import EITHER
 from slidelight.results.heatmap import Layer
 from slidelight.reviews.marks import Use, class_colour
+from slidelight.reviews.question import Question
 from slidelight_app.jobs.latest import Latest
 from slidelight_app.jobs.queue import Queue
 from slidelight_app.review.live_features import LiveFeatures
@@ -57,6 +59,11 @@ class Teaching(QObject):
         self._turn(on=True)
         self._classes.brush.setChecked(False)
         self._classes.brush.trigger()
+
+    def resume(self, taught: Question) -> None:
+        """Go on teaching a model that marks taught, with the classes that were pooled as its background apart again."""
+        self._classes.ask(Question(tuple(part for name in taught.classes for part in name.split(EITHER))))
+        self.start()
 
     def stop(self) -> None:
         """The marks stay."""

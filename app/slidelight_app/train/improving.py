@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QMainWindow
 
 from slidelight.bags.sources import Source
 from slidelight.core.geometry import Region
+from slidelight.reviews.question import Question
 from slidelight_app.jobs.job import Job, as_work
 from slidelight_app.jobs.pictures import Pictures
 from slidelight_app.learnt.marker import TileMarker
@@ -51,9 +52,14 @@ class Improving(QObject):
         review.session.changed.connect(self._hide_from_the_blinded)
 
     def update(self, path: Path | None = None) -> None:
-        """By default, update the model that is open."""
-        if self._may(needs_model=path is None):
-            model, entries = self._review.open_model(), self._review.worklist.entries.values()
+        """By default, update the model that is open. If marks alone taught that, its teaching goes on."""
+        if not self._may(needs_model=path is None):
+            return
+        model, entries = self._review.open_model(), self._review.worklist.entries.values()
+        if model and model.model.card.from_marks and path in (None, model.path) and self._review.slide:
+            self.review_wanted.emit()
+            self._review.teaching.resume(Question.of(model.model.card))
+        else:
             self.update_wanted.emit(path or (model and model.path), [own.source for own in entries if own.fingerprint])
 
     def suggest(self) -> None:

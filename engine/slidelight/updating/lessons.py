@@ -76,8 +76,8 @@ class KnownTiles:
 def require_updatable(card: ModelCard) -> None:
     if card.from_marks:
         raise UsageError(
-            "This model was taught by marks alone. To learn from your corrections too, choose Heatmap > Teach a new "
-            "model by marking, or run slidelight teach, and save it again."
+            "This model was taught by marks alone. Open it with the marked slides and choose Update the model, or run "
+            "slidelight teach on them again."
         )
     if card.task.kind != "classification" or card.per_patient or card.clinical:
         kind = "also takes clinical columns" if card.clinical else "answers for whole patients"

@@ -8,6 +8,7 @@ from scipy.ndimage import distance_transform_edt
 from slidelight.bags.recipe import Recipe
 from slidelight.models.file import load_model
 from slidelight.results.heatmap import Layer
+from slidelight.reviews.question import Question
 from slidelight.training.model_library import add_model
 from slidelight_app.review import live_features
 from slidelight_app.viewer.coloured_layer import ColouredLayer
@@ -106,6 +107,12 @@ def test_from_strokes_to_a_model_and_its_layers(qtbot, window, batch, tumor_slid
     assert (teaching.is_on, canvas.layers[0].value_at(x, y)) == (False, pytest.approx(live.value_at(x, y), abs=0.01))
 
     assert [mark.label for mark in page.sketch.shown] == ["tumor"], "The marks answer the model that they taught."
+    classes.ask(Question(("another", "question")))
+    press("Ctrl+U")
+    wait(qtbot, teaching.panel.save_button.isEnabled)
+    assert set(first.class_map.maps) == {"normal", "tumor"}, "Updating it goes on with its own marks."
+    teaching.stop()
+    press("V")
 
     layers, bare = page.model_layers, pixels(canvas)
     add_model(small_model, "Nodes & more")
