@@ -134,7 +134,7 @@ def show_training(training: Training, results: Results | None = None) -> None:
     fields |= {"Measured on": f"{validation.size}, from {validation.scheme}"}
     fields |= {"Looks at": "; ".join(views_of(card)), "Why": reason_for(card)} if card.choice else {}
     fields |= {"Columns": columns} if (columns := columns_text(training.cohort)) else {}
-    if outlined := sum(bool(own.lesion and own.lesion.area) for own in training.cohort.samples):
+    if outlined := training.cohort.outlined:
         positives = sum(own.label != card.negative for own in training.cohort.samples)
         fields["Outlines"] = f"on {outlined:,} of the {positives:,} slides that have something to find"
     fields |= {"Covariates": ", ".join(card.clinical.names)} if card.clinical else {}

@@ -116,6 +116,8 @@ def caption_of(slide: ReviewedSlide | None, other: ReviewedSlide | None) -> str:
         return "Tissue like the spot that you chose · Esc returns to the heatmap"
     if slide and other:
         return _comparison_caption(slide, other)
+    if slide and slide.class_map is not None:
+        return ""
     if slide and slide.provisional and slide.provisional.done:
         return "Provisional" + " · grey is not finished" * bool(slide.provisional.pending)
     if slide and slide.hides_findings:

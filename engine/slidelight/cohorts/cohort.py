@@ -138,6 +138,11 @@ class Cohort:
         return replace(self, left_out=left_out, problems=(*_left_out_warnings(left_out, self.tables), *kept))
 
     @property
+    def outlined(self) -> int:
+        """How many slides have a lesion outlined."""
+        return sum(bool(own.lesion and own.lesion.area) for own in self.samples)
+
+    @property
     def classes(self) -> tuple[str, ...]:
         return self.task.classes
 

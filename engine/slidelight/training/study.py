@@ -62,6 +62,8 @@ class Study(BaseModel, frozen=True):
     scored: tuple[tuple[ScoredSlide, ...], ...]
     """The same slides in the same order, for each repeat."""
     warnings: tuple[str, ...]
+    outlined: int = 0
+    """How many slides taught by their outlines too."""
 
     @classmethod
     def of(

@@ -127,6 +127,7 @@ class _Run:
         study = Study.of(
             self.cohort, card, scored, training.failures, training.problems, self.command, self.seed, folds
         )
+        study = study.model_copy(update={"outlined": training.cohort.outlined})
         results = Results.of_training(card, training.model.identity, study, self.asked)
         return StudiedTraining(**vars(training), results=results)
 

@@ -153,6 +153,9 @@ def _model(results: Results) -> Iterator[str]:
         blend = "" if settings.published else f", blended with {BASELINES[card.task.kind]} on the slide’s mean features"
         yield f"The final model is the mean of {counted(card.folds, 'network')}{blend}."
         yield "It was calibrated on held-out slides."
+    if outlined := results.study.outlined:
+        yield f"The outlines of {counted(outlined, 'slide')} gave tile targets too, and were taken to be complete."
+    yield str(card.lineage or "")
     if card.per_patient:
         yield "A patient’s slides were one bag, and the figures count each patient once."
     if card.clinical:

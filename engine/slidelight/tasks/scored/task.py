@@ -24,8 +24,8 @@ Cost = Callable[[Reals], tuple[float, Reals]]
 
 MIN_WEIGHT = 0.02
 """A model that has learnt nothing is flattened, never turned upside down."""
-WEIGHT_DEVIATIONS = (3.0, 0.15)
-"""The prior on the sum of the two weights, and on their difference. Few slides leave the blend an even one, and so do
+WEIGHT_DEVIATIONS = (3.0, 1.0)
+"""The prior on the sum of the two weights, and on their difference. Very few slides leave the blend an even one, as do
 scores that nearly agree: the difference is narrowed by the share of one score that the other does not explain."""
 PRIOR_FREEDOM = 3
 """The prior is Student's, whose heavy tails let a score that is plainly useless go."""
