@@ -96,19 +96,32 @@ def corrected(model, samples, most, **options):
     return marked
 
 
-def before_and_after(teaching, others, draws, first, most, *, has_cohort=True, **options):
+def in_turn(samples, random):
+    """Shuffle the slides, with the classes taking turns."""
+    classes = (random.permutation([own for own in samples if own.label == label]) for label in ("normal", "tumor"))
+    return [sample for pair in zip(*classes, strict=True) for sample in pair]
+
+
+def before_and_after(teaching, others, draws, seed, first, most, *, has_cohort=True, **options):
     rows = []
     for draw in range(draws):
-        own = np.roll(teaching, -SMALL * draw).tolist()
+        own = in_turn(teaching, np.random.default_rng(seed + draw))
         with scratch() as home:
             model = trained(own[:first], home, draw)
             if not has_cohort:
+                if not model.card.makes_calls:  # Its update is refused.
+                    continue
                 forget_cohort(weights_digest(model))
             marked = corrected(model, own[first:] + own[:first] * has_cohort, most, **options)
             new = update(model, home / "second.slidelight", marked).model
             rows.append({"corrections": len(marked), "old": figures(model, others), "new": figures(new, others)})
-    old, new = (sum(row[side]["false"] + row[side]["missed"] for row in rows) for side in ("old", "new"))
-    return {"draws": rows, "false_and_missed": [old, new], "share_removed": round(1 - new / old, 2)}
+    means = {
+        side: {key: round(np.mean([row[side][key] for row in rows]), 3) for key in rows[0][side]}
+        for side in ("old", "new")
+    }
+    old, new = (own["false"] + own["missed"] for own in means.values())
+    marks = np.mean([row["corrections"] for row in rows])
+    return means | {"draws": len(rows), "corrections": marks, "share_removed": round(1 - new / old, 2)}
 
 
 def timed(samples, count):
@@ -137,16 +150,17 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["small", "colleague", "time"])
     parser.add_argument("--keep", type=Path, help="a folder that keeps the mosaics and their features for another run")
-    parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--draws", type=int, default=8)
+    parser.add_argument("--seed", type=int, default=100)
     given = parser.parse_args()
     with scratch() as folder:
         teaching, others = (mosaics(given.keep or folder, split) for split in ("train", "valid"))
-        absent = {"first": 28, "has_cohort": False}
+        draws, absent = (given.draws, given.seed), {"first": 28, "has_cohort": False}
         parts = {
-            "small": lambda: before_and_after(teaching, others, given.draws, SMALL, CORRECTIONS),
+            "small": lambda: before_and_after(teaching, others, *draws, SMALL, CORRECTIONS),
             "colleague": lambda: {
-                "corrections": before_and_after(teaching, others, given.draws, most=CORRECTIONS, **absent),
-                "rejections": before_and_after(teaching, others, given.draws, most=5, only_rejections=True, **absent),
+                "corrections": before_and_after(teaching, others, *draws, most=CORRECTIONS, **absent),
+                "rejections": before_and_after(teaching, others, *draws, most=5, only_rejections=True, **absent),
             },
             "time": lambda: timed(teaching + others, 200),
         }

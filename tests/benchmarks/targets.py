@@ -31,9 +31,9 @@ def shuffled(cohort, seed):
 
 
 def as_two_classes(cohort):
-    """The same slides, labelled by whether their time or number is above the median."""
+    """The same slides, labelled by whether their time or number is above the mean."""
     values = cohort.targets[:, 0] if cohort.targets.ndim == 2 else cohort.targets
-    labels = np.where(values > np.median(values), "high", "low").tolist()
+    labels = np.where(values > values.mean(), "high", "low").tolist()
     samples = [replace(sample, label=label) for sample, label in zip(cohort.samples, labels, strict=True)]
     return type(cohort).of(cohort.path, samples, None)
 

@@ -16,9 +16,11 @@ from slidelight.core.progress import Progress
 from slidelight.models.ensemble import answer, score_model
 from slidelight.models.model import Model, Validation
 from slidelight.tasks.bootstrap import Resampling
+from slidelight.tasks.classification.task import Classification
+from slidelight.tasks.classification.tile_scale import evidence_summary, fit_tile_scale, tile_evidence
 from slidelight.tasks.kinds import AnyBreakdown, AnyTask
 from slidelight.tasks.prediction import Prediction
-from slidelight.tasks.task import Operation
+from slidelight.tasks.task import HeldOutScores, Operation
 from slidelight.training.leakage import labelled_fingerprints
 from slidelight.training.scored_slides import ScoredSlide
 from slidelight.training.validation import Judged, Scoring, assess, cross_fitted
@@ -86,6 +88,7 @@ class Measuring:
         asked = earlier_task.model_copy(update={"calibration": None}) if own_folds else earlier_task
         in_folds = [[one for one in own.held_out if one.fold is not None] for own in self._scorings]
         task = asked.calibrated(in_folds[1], kind, operation) if calibrates else earlier_task
+        task = self._heeding_marks(task, in_folds[1]) if calibrates else task
         is_test = len({lesson.label for lesson in lessons if lesson.placed.is_test} - {""}) > 1
         tasks, measured = (earlier_task, task), self._measurable(is_test)
 
@@ -132,6 +135,24 @@ class Measuring:
             metrics = old, new
         errors, marks = self._errors(slides, tasks, measured), self._marks_not_followed(tasks)
         return task, validation, held_out, SideBySide(slides[0], slides[1], metrics, errors, marks, is_test)
+
+    def _heeding_marks(self, task: Classification, held_out: Sequence[HeldOutScores]) -> Classification:
+        """Set the heatmap's threshold from the marks too, each scored by the network that never learnt from it."""
+        subtyping, scored = (
+            task.negative is None,
+            [(one.tiles, one.target) for one in held_out if one.tiles is not None],
+        )
+        marks = []
+        for slide, (bag, known, logits) in self._maps.items():
+            evidence = tile_evidence(logits[1], subtyping, bag.coords, bag.side_px)
+            for own in () if self._lessons[slide].placed.is_test else known:
+                if own.is_finding or not subtyping:
+                    label = own.signs.index(1) + (not subtyping) if own.is_finding else 0
+                    marks.append((evidence_summary(evidence[own.rows], subtyping), label))
+        summaries, labels = zip(*scored, *marks, strict=True)
+        return task.model_copy(
+            update={"tile_scale": fit_tile_scale(summaries, np.array(labels), subtyping, len(marks))}
+        )
 
     def _marks_not_followed(self, tasks: Sequence[AnyTask]) -> Errors:
         wrong, kind = [0, 0], self._card.network_kind

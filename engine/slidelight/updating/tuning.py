@@ -25,11 +25,11 @@ from slidelight.training.torch_layers import Adam, Dropout, TorchLayers
 from slidelight.updating.examples import Example, examples_of, shortened
 from slidelight.updating.lessons import Lesson, findable, known_tiles
 
-STEPS, WARM_UP_STEPS, BAGS_PER_STEP, TILES_PER_KIND = 40, 4, 6, 64
+STEPS, WARM_UP_STEPS, BAGS_PER_STEP, TILES_PER_KIND = 60, 4, 4, 64
 RATE, RAW_RATE = 1.5e-3, 3e-4
 """A paper's network takes raw features, and was trained at a lower rate."""
 DROPOUT, FEATURE_DROPOUT = 0.3, 0.2
-TILE_WEIGHT, CLEARED_WEIGHT = 2.0, 0.3
+TILE_WEIGHT, CLEARED_WEIGHT = 2.0, 0.6
 """Of a kind of known tiles, against the slides' loss. A few rejected regions are less than all normal tissue."""
 NEW_WEIGHT = 3
 """A slide that the model has not learnt is drawn this much more often."""

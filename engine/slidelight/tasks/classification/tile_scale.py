@@ -18,8 +18,9 @@ COLD_SLIDES = 0.8
 """The share of the slides without a class that stay under each threshold."""
 SUBTYPE_PEAK = 0.95
 """Subtypes share much of their looks, so there a slide's peak is this quantile of its tiles, not their maximum."""
-GAP_SHARE = 0.1
-"""Where the class's own slides peak far higher, the threshold moves this far towards them."""
+GAP_SHARE, MARKED_GAP_SHARE = 0.1, 0.5
+"""Where the class's own slides peak far higher, the threshold moves this far towards them. A slide's peak says little
+of its faintest lesion, but marks show what a pathologist wants found and what not."""
 TYPICAL_LOGIT = 4.0
 """A typical tile of a slide without the class lies this far below the threshold, at 2%."""
 
@@ -51,14 +52,16 @@ def evidence_summary(evidence: Floats, subtyping: bool) -> Reals:
     return np.quantile(evidence, [0.5, SUBTYPE_PEAK if subtyping else 1], axis=0).astype(float)
 
 
-def fit_tile_scale(summaries: Sequence[Reals], labels: Indices, subtyping: bool) -> TileScale:
+def fit_tile_scale(summaries: Sequence[Reals], labels: Indices, subtyping: bool, marks: int = 0) -> TileScale:
+    """The last of the summaries may be of `marks`, and not of whole slides."""
     medians, peaks = np.stack(summaries, axis=1)
+    share, is_slide = MARKED_GAP_SHARE if marks else GAP_SHARE, np.arange(len(labels)) < len(labels) - marks
     thresholds, depths = [], []
     for column in range(peaks.shape[1]):
         own = labels == column + (not subtyping)
         without = ~own if subtyping else labels == 0
         cold = np.quantile(peaks[without, column], COLD_SLIDES, axis=0)
         gap = np.quantile(peaks[own, column], 1 - COLD_SLIDES, axis=0) - cold
-        thresholds.append(cold + GAP_SHARE * gap.clip(0))
-        depths.append(thresholds[-1][0] - np.median(medians[without, column, 0]))
+        thresholds.append(cold + share * gap.clip(0))
+        depths.append(thresholds[-1][0] - np.median(medians[without & is_slide, column, 0]))
     return TileScale(thresholds=np.array(thresholds).tolist(), slope=TYPICAL_LOGIT / max(float(np.mean(depths)), 0.25))
