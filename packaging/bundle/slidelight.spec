@@ -45,6 +45,7 @@ analysis = Analysis(
         *collect_data_files("slidelight_assets"),
         *collect_data_files("openslide_bin"),
         *collect_data_files("nncf"),
+        *collect_data_files("highdicom"),
     ],
     excludes=LEFT_OUT,
     hookspath=[f"{SPECPATH}/hooks"],
