@@ -8,7 +8,8 @@ import pandas as pd
 from slidelight.api import annotated
 from slidelight.api.annotated import AnnData
 from slidelight.api.arguments import RecipeArguments, chooses_recipe, is_one_slide, sources_of
-from slidelight.api.jobs import _model, _recipe, _run, predict
+from slidelight.api.calls import chosen_recipe, model_of, run_of
+from slidelight.api.jobs import predict
 from slidelight.api.kinds import AnyEncoder, Slides, StrPath
 from slidelight.api.labels import PatientArguments, samples_of
 from slidelight.api.predictions import Predictions, embedding_table
@@ -42,11 +43,11 @@ def embed(
     """
     if like and recipe is not None:
         raise UsageError("`like` already names a recipe. Give it or `recipe`, not both.")
-    card = _model(like, options).card if like else None
+    card = model_of(like, options).card if like else None
     sources = sources_of(slide, options.get("slide_mpp"))
     if is_one_slide(slide) and len(sources) > 1:
         raise UsageError(f"{slide}: it holds {len(sources):,} slides. Embed them one at a time, or give it in a list.")
-    bags = [outcome.unwrap() for outcome in _bags(sources, card or _recipe(recipe, options), options)]
+    bags = [outcome.unwrap() for outcome in _bags(sources, card or chosen_recipe(recipe, options), options)]
     return bags[0] if is_one_slide(slide) else bags
 
 
@@ -82,14 +83,14 @@ def to_anndata(
     samples = {one.source.name: one for one in samples_of(slides, options, None)}
     sources = [one.source for one in samples.values()]
     if tiles:
-        bag = next(_bags(sources, _recipe(recipe, options), options)).unwrap()
+        bag = next(_bags(sources, chosen_recipe(recipe, options), options)).unwrap()
         return annotated.tiles_data(sources[0].name, bag, None, annotated.about(None, bag.recipe))
     means, used = _means(sources, recipe, options)
     return annotated.slides_data(means, [samples[name] for name in means.index], None, annotated.about(None, used))
 
 
 def _bags(sources: Sequence[Source], wanted: Recipe | ModelCard, options: Mapping[str, Any]) -> Iterator[Outcome[Bag]]:
-    run = _run(options)
+    run = run_of(options)
     return each_source(bag_step, sources, IN_PROCESS, run["progress"], wanted, run["device"])
 
 
@@ -98,7 +99,7 @@ def _means(
 ) -> tuple[pd.DataFrame, Recipe | None]:
     """Return the mean features, which must all be of one kind, and any recipe that they state."""
     vectors, failures, widths, stated = {}, list[FileError](), dict[str, str | None](), dict[Recipe, str | None]()
-    for outcome in _bags(sources, _recipe(recipe, options), options):
+    for outcome in _bags(sources, chosen_recipe(recipe, options), options):
         if (bag := outcome.value) is None:
             failures += filter(None, [outcome.error])
             continue

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
 from slidelight.api.arguments import StrPath, guard_of, optional_path, sources_of
-from slidelight.api.jobs import _model, _run, _warn
+from slidelight.api.calls import model_of, run_of, warn_of
 from slidelight.api.kinds import Slides
 from slidelight.api.labels import CohortArguments, cohort_of
 from slidelight.api.teaching_slides import is_labelled
@@ -32,11 +32,11 @@ def explore(
 
     With `out`, write the pictures and tables there, with maps coloured `by` more columns of the table.
     """
-    run, loaded = _run(options), _model(model, options)
+    run, loaded = run_of(options), model_of(model, options)
     samples, guard = to_explore(slides, options, loaded.card, guard_of(overwrite, model))
     columns = [by] if isinstance(by, str) else list(by)
     found = exploring.explore(loaded, samples, optional_path(out), by=columns, seed=seed, guard=guard, **run)
-    _warn((), found.failures)
+    warn_of((), found.failures)
     return found
 
 

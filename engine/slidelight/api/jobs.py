@@ -1,7 +1,6 @@
 """The library's functions: one for each command. `progress` is given each `Update`, and may raise `Cancelled`."""
 
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Literal, Unpack
 
@@ -13,10 +12,10 @@ from slidelight.api.arguments import (
     optional_path,
     path_of,
     recipe_of,
-    require_agreement,
     settings_of,
     sources_of,
 )
+from slidelight.api.calls import chosen_recipe, model_of, run_of, warn_of
 from slidelight.api.kinds import AnyEncoder, Module, Slides, StrPath
 from slidelight.api.label_columns import cohorts_of
 from slidelight.api.labels import (
@@ -35,10 +34,9 @@ from slidelight.cohorts.check import Check
 from slidelight.cohorts.problems import Problem, Severity
 from slidelight.comparison.grid import grid_of
 from slidelight.core.arguments import checked
-from slidelight.core.errors import SlidelightError, UsageError
+from slidelight.core.errors import UsageError
 from slidelight.core.progress import Progress
 from slidelight.encoders.catalogue import DEFAULT_ENCODER
-from slidelight.encoders.devices import check_device_name
 from slidelight.encoders.encoder import ModuleInput, Precision
 from slidelight.encoders.resolving import module_encoder
 from slidelight.evaluation.outlined_cohort import Annotations
@@ -48,7 +46,6 @@ from slidelight.models import file
 from slidelight.models.model import Model
 from slidelight.models.settings import DEFAULT_SETTINGS, Settings
 from slidelight.pretraining.plan import PretrainingPlan
-from slidelight.slides.scale import given_scale
 from slidelight.tiling.spec import TileSpec
 from slidelight.workflows import compare as comparing
 from slidelight.workflows import evaluate as evaluating
@@ -95,8 +92,8 @@ def load_model(path: StrPath) -> Model:
 @checked
 def check(cohort: Slides, recipe: Recipe | AnyEncoder | None = None, **options: Unpack[TrainingArguments]) -> Check:
     """Find what training would use, and what is wrong with it. Nothing is embedded."""
-    progress, labelled = _run(options)["progress"], cohort_of(cohort, options)
-    fixed = _recipe(recipe, options) if recipe is not None or chooses_recipe(options) else None
+    progress, labelled = run_of(options)["progress"], cohort_of(cohort, options)
+    fixed = chosen_recipe(recipe, options) if recipe is not None or chooses_recipe(options) else None
     return check_cohort(labelled, fixed, progress=progress)
 
 
@@ -121,11 +118,11 @@ def train(
 
     Return a `Training` or, for a list as `label_column`, a list of them. `report` is a folder for the results.
     """
-    run, settings = _run(options), settings_of(settings, options)
+    run, settings = run_of(options), settings_of(settings, options)
     done = train_study(
         cohorts_of(cohort, options),
         path_of(out),
-        _recipe(recipe, options) if recipe is not None or chooses_recipe(options) else None,
+        chosen_recipe(recipe, options) if recipe is not None or chooses_recipe(options) else None,
         report=optional_path(report),
         asked=Statistics.of(by, prevalence),
         annotations=Annotations.of(optional_path(annotations), lesions),
@@ -137,7 +134,7 @@ def train(
         **run,
     )
     for one in done:
-        _warn(one.problems, one.failures)
+        warn_of(one.problems, one.failures)
     trainings = [Training(**vars(one)) for one in done]
     return trainings if len(done) > 1 or isinstance(options.get("label_column"), list | tuple) else trainings[0]
 
@@ -145,7 +142,7 @@ def train(
 @checked
 def predict(model: Model | StrPath, slides: Slides, **options: Unpack[PatientArguments]) -> Predictions:
     """Apply a model to slides, feature files, folders, arrays or bags. One that fails has an `error`."""
-    run, loaded = _run(options), _model(model, options)
+    run, loaded = run_of(options), model_of(model, options)
     samples, precision = samples_of(slides, options, loaded.card), options.get("precision")
     outcomes = predicting.predict(loaded, [sample.source for sample in samples], precision=precision, **run)
     patients = Patients(loaded, samples, precision)
@@ -177,7 +174,7 @@ def evaluate(
 
     `lesions` names the outlines in `annotations` that are lesions, where their names leave that in doubt.
     """
-    run, loaded = _run(options), _model(model, options)
+    run, loaded = run_of(options), model_of(model, options)
     done = evaluating.evaluate(
         loaded,
         cohort_of(cohort, options, loaded.card),
@@ -191,7 +188,7 @@ def evaluate(
         guard=guard_of(overwrite, model, against),
         **run,
     )
-    _warn(done.problems, done.failures)
+    warn_of(done.problems, done.failures)
     return Evaluation(**vars(done))
 
 
@@ -218,20 +215,21 @@ def compare(
     """Train every combination of the lists on the same folds, into the folder `out`. With no list, the four methods."""
     if not isinstance(encoders, str):
         encoders = [
-            _recipe(own, {**options, "encoder": None}).encoder if isinstance(own, Module) else own for own in encoders
+            chosen_recipe(own, {**options, "encoder": None}).encoder if isinstance(own, Module) else own
+            for own in encoders
         ]
-    grid, run, settings = grid_of(locals()), _run(options), settings_of(settings, options)
+    grid, run, settings = grid_of(locals()), run_of(options), settings_of(settings, options)
     done = comparing.compare(
         cohort_of(cohort, options),
         path_of(out),
         grid,
-        _recipe(recipe, options),
+        chosen_recipe(recipe, options),
         settings=settings.with_encoder_id(),
         seed=_seed(seed, settings),
         guard=guard_of(overwrite, recipe, options.get("encoder"), settings.context_encoder),
         **run,
     )
-    _warn((), done.failures)
+    warn_of((), done.failures)
     return Comparison(**vars(done))
 
 
@@ -248,13 +246,13 @@ def recalibrate(
     """Adapt a model to new labelled slides, and return a `Training`. Without them, return it at this `sensitivity`."""
     if out is None or (cohort is None and sensitivity is None):
         raise UsageError("recalibrate needs `out`, the model file to write, and a `cohort`, a `sensitivity` or both.")
-    run, loaded, guard = _run(options), _model(model, options), guard_of(overwrite, model)
+    run, loaded, guard = run_of(options), model_of(model, options), guard_of(overwrite, model)
     if cohort is None:
         return recalibrating.set_operating_point(loaded, sensitivity, path_of(out), guard)
     done = recalibrating.recalibrate(
         loaded, cohort_of(cohort, options, loaded.card), path_of(out), sensitivity, guard=guard, **run
     )
-    _warn(done.problems, done.failures)
+    warn_of(done.problems, done.failures)
     return Training(**vars(done))
 
 
@@ -276,12 +274,12 @@ def pretrain(
     **options: Unpack[RecipeArguments],
 ) -> pretraining.Pretraining:
     """Train an encoder without labels, from scratch or on from `encoder`, and save it at `out`."""
-    run, own = _run(options), recipe_of(options)
+    run, own = run_of(options), recipe_of(options)
     plan = PretrainingPlan.of(locals(), own.encoder if options.get("encoder") else None)
     sources, guard = sources_of(slides, options.get("slide_mpp")), guard_of(overwrite, options.get("encoder"))
     scales = pretraining.tile_scales(own, context_mpp)
     runs = pretraining.pretrain(sources, path_of(out), plan, *scales, precision=own.precision, guard=guard, **run)
-    _warn((), [failure for done in runs for failure in (*done.failures, *done.lost)])
+    warn_of((), [failure for done in runs for failure in (*done.failures, *done.lost)])
     return replace(runs[0], context=runs[1] if runs[1:] else None)
 
 
@@ -302,10 +300,10 @@ def finetune(
 ) -> finetuning.Finetuning:
     """Train a model on frozen features and then end to end, save it at `out`, and compare the two."""
     tuning = Tuning(epochs=epochs, tiles=sample, chunk=chunk, rate=rate, test_share=hold_out, seed=_seed(seed))
-    run, loaded, guard = _run(options), _model(model, options), guard_of(overwrite, model)
+    run, loaded, guard = run_of(options), model_of(model, options), guard_of(overwrite, model)
     labelled, precision = cohort_of(cohort, options), options.get("precision")
     done = finetuning.finetune(loaded, labelled, path_of(out), tuning, precision=precision, guard=guard, **run)
-    _warn(done.training.problems, done.training.failures)
+    warn_of(done.training.problems, done.training.failures)
     return replace(done, training=Training(**vars(done.training)))
 
 
@@ -325,7 +323,7 @@ def import_checkpoint(
     **options: Unpack[RecipeArguments],
 ) -> Model:
     """Make a model of a DSMIL or CLAM checkpoint. With an `encoder`, it takes slides as well as feature files."""
-    path, progress = path_of(file), _run(options)["progress"]
+    path, progress = path_of(file), run_of(options)["progress"]
     settings = Settings(context_mpp=context_mpp, context_encoder=context_encoder).with_encoder_id()
     own, context = importing.checkpoint_recipes(options, recipe_of(options), resize, settings)
     model = importing.import_checkpoint(
@@ -340,7 +338,7 @@ def import_checkpoint(
         guard=guard_of(overwrite, options.get("encoder"), context_encoder),
         progress=progress,
     )
-    _warn([Problem(Severity.WARNING, doubt) for doubt in importing.doubts(path, model.card, generation, resize)], ())
+    warn_of([Problem(Severity.WARNING, doubt) for doubt in importing.doubts(path, model.card, generation, resize)], ())
     return model
 
 
@@ -350,34 +348,5 @@ def import_pcam(folder: StrPath, out: StrPath, *, test: bool = False, progress: 
     return pcam.import_pcam(path_of(folder), path_of(out), test=test, progress=Progress(progress))
 
 
-def _run(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Check the `RunArguments`, and return those that every workflow takes."""
-    check_device_name(device := options.get("device", "auto"))
-    if options.get("slide_mpp") is not None:
-        given_scale(options["slide_mpp"])
-    return {"device": device, "progress": Progress(options.get("progress"))}
-
-
-def _recipe(given: Recipe | AnyEncoder | None, options: Mapping[str, Any]) -> Recipe:
-    if given is not None and options.get("encoder") is not None:
-        raise UsageError("`recipe` already names an encoder. Give it or `encoder`, not both.")
-    if isinstance(given, Recipe):
-        return recipe_of(options, given)
-    return recipe_of({**options, "encoder": options.get("encoder") if given is None else given})
-
-
 def _seed(seed: int | None, settings: Settings = DEFAULT_SETTINGS) -> int:
     return (settings if seed is None else Settings(seed=seed)).seed
-
-
-def _model(given: Model | StrPath, options: Mapping[str, Any]) -> Model:
-    model = given if isinstance(given, Model) else load_model(given)
-    require_agreement(options, model.card.recipe)
-    return model
-
-
-def _warn(problems: Iterable[Problem], failures: Iterable[SlidelightError]) -> None:
-    """Give Python warnings, so that a script that reads only the AUC still learns of doubts and of slides left out."""
-    doubts = [problem.message for problem in problems if problem.severity == Severity.WARNING]
-    for message in (*doubts, *(f"Left out: {error}" for error in failures)):
-        warnings.warn(message, stacklevel=4)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Unpack
 
 from slidelight.api.arguments import RunArguments, StrPath, guard_of, optional_path, path_of, sources_of
-from slidelight.api.jobs import _model, _run, _warn
+from slidelight.api.calls import model_of, run_of, warn_of
 from slidelight.api.kinds import Slides
 from slidelight.api.labels import CohortArguments, cohort_of
 from slidelight.api.teaching_slides import is_labelled
@@ -31,7 +31,7 @@ def update(
     **options: Unpack[CohortArguments],
 ) -> ModelUpdate:
     """Save at `out` a new version that has also learnt from the signed slides, the marks and any labels of `slides`."""
-    run, loaded = _run(options), _model(model, options)
+    run, loaded = run_of(options), model_of(model, options)
     cohort = cohort_of(slides, options) if is_labelled(loaded.card, slides, options) and slides is not None else None
     done = updating.update(
         loaded,
@@ -44,14 +44,14 @@ def update(
         guard=guard_of(overwrite, model),
         **run,
     )
-    _warn(done.problems, done.failures)
+    warn_of(done.problems, done.failures)
     return done
 
 
 @checked
 def suggest(model: Model | StrPath, slides: Slides = (), **options: Unpack[RunArguments]) -> Suggestions:
     """Rank the slides and regions whose answer would teach the most, and the training labels that look wrong."""
-    run, loaded = _run(options), _model(model, options)
+    run, loaded = run_of(options), model_of(model, options)
     found = suggesting.suggest(loaded, sources_of(slides, options.get("slide_mpp"), loaded.card), **run)
-    _warn((), found.failures)
+    warn_of((), found.failures)
     return found
