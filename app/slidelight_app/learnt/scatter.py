@@ -71,9 +71,6 @@ class Scatter(QWidget):
         self._ringed = points
         self.update()
 
-    def place_of(self, point: int) -> QPointF:
-        return QPointF(*self._places()[point])
-
     def paintEvent(self, _: QPaintEvent) -> None:
         if not self._order or (colouring := self._colouring) is None:
             paint_placeholder(self, self.placeholder)

@@ -45,6 +45,10 @@ def read_input_bag(source: Source) -> "Bag":
     return bag
 
 
+def fingerprint_step(_: Progress, source: Source) -> str:
+    return input_fingerprint(source)
+
+
 def inspect_step(_: Progress, source: Source) -> SlideInfo:
     from slidelight.slides.opening import open_slide
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from slidelight.bags.cache_size import sparing_cache
+from slidelight.bags.inputs import fingerprint_step
 from slidelight.bags.sources import Source
 from slidelight.cohorts.cohort import Sample
 from slidelight.core.aliases import is_among, known_as
@@ -25,7 +26,7 @@ from slidelight.training.cohort_record import PlacedSample
 from slidelight.training.model_library import slides_of
 from slidelight.training.subgroups import columns_named
 from slidelight.viewing.display import thumbnail_step
-from slidelight.workflows.update import features_step, fingerprint_step
+from slidelight.workflows.update import features_step
 
 PICTURE_PX = 320
 UNKNOWN_SLIDES = "This model was not trained on this computer, so its slides are not known. Give it a folder of slides."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from slidelight.bags.inputs import input_fingerprint
+from slidelight.bags.inputs import fingerprint_step
 from slidelight.bags.sources import Source, find_sources
 from slidelight.core.aliases import is_among
 from slidelight.core.errors import UsageError
@@ -106,12 +106,8 @@ def _sources(paths: Sequence[Path]) -> list[Source]:
 
 
 def _by_fingerprint(sources: Sequence[Source], runner: Runner, progress: Progress) -> dict[str, Source]:
-    outcomes = each_source(_fingerprint_step, sources, runner, progress.without_details())
+    outcomes = each_source(fingerprint_step, sources, runner, progress.without_details())
     return {outcome.unwrap(): outcome.source for outcome in outcomes}
-
-
-def _fingerprint_step(_: Progress, source: Source) -> str:
-    return input_fingerprint(source)
 
 
 def write_reviews_step(_: Progress, out: Path, slides: Collection[str] | None, guard: Guard) -> ExportedReviews:

@@ -9,7 +9,7 @@ import numpy as np
 
 from slidelight.analysis.slide_result import recipes_for
 from slidelight.bags.cache_size import sparing_cache
-from slidelight.bags.inputs import input_fingerprint
+from slidelight.bags.inputs import fingerprint_step
 from slidelight.bags.sources import Source
 from slidelight.cohorts.cohort import Cohort, Sample
 from slidelight.cohorts.problems import warning
@@ -115,10 +115,6 @@ def update(
     used = Cohort(out.parent, tuple(replace(own.sample, label=own.label) for own in lessons), card.task)
     problems = tuple(map(warning, [*notes, *_test_notes(lessons)]))
     return ModelUpdate(new.model, out, tuple(failures), new.held_out, problems, used, side_by_side=new.side_by_side)
-
-
-def fingerprint_step(_: Progress, source: Source) -> str:
-    return input_fingerprint(source)
 
 
 def locate_step(_: Progress, card: ModelCard, recorded: Sequence[PlacedSample]) -> tuple[list[Sample], list[str]]:
